@@ -1,0 +1,77 @@
+"""Foldwise at 30 s beside AutoGluon and FLAML at 60 s: each trains on two thirds of a table and predicts the rest."""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import FOLDWISE, HERE, SCRATCH, peer_python, tables, timed
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from sklearn.model_selection import train_test_split
+
+PEERS = ["autogluon_best", "autogluon_medium", "flaml"]
+# Never looked at while the search was tuned.
+HELD_OUT = {"credit_approval", "bank_marketing", "ozone", "polish_bankruptcy", "page_blocks", "concrete"}
+
+
+def error(task, truth, predictions):
+    if task == "regression":
+        return root_mean_squared_error(truth, predictions["prediction"])
+    labels = sorted(truth.astype(str).unique())
+    shares = predictions.reindex(columns=[f"probability_{label}" for label in labels], fill_value=0).to_numpy(float)
+    if task == "binary":
+        return 1 - roc_auc_score(truth.astype(str) == labels[1], shares[:, 1])
+    return log_loss(truth.astype(str), shares / shares.sum(axis=1, keepdims=True), labels=labels)
+
+
+def measure(tool, entry, table, seconds):
+    strata = None if entry.task == "regression" else table[entry.target]
+    train, test = train_test_split(table, test_size=1 / 3, random_state=0, stratify=strata)
+    with tempfile.TemporaryDirectory() as name:
+        train_file, test_file, out = (Path(name) / f"{part}.parquet" for part in ("train", "test", "out"))
+        train.to_parquet(train_file, index=False)
+        test.drop(columns=entry.target).to_parquet(test_file, index=False)
+        if tool == "foldwise":
+            store = ["--name", entry.name, "--workspace", Path(name) / "mlruns"]
+            options = ["--target", entry.target, "--test-size", 0, "--time-limit", seconds]
+            wall = timed([*FOLDWISE, "run", train_file, *options, *store])[0]
+            wall += timed([*FOLDWISE, "predict", test_file, "--out", out, *store])[0]
+        else:
+            script = [peer_python(tool.split("_")[0]), HERE / "peers" / "fit_and_predict.py"]
+            wall = timed([*script, tool, train_file, test_file, entry.target, entry.task, 60, out], cwd=name)[0]
+        return {"error": error(entry.task, test[entry.target], pd.read_parquet(out)), "seconds": wall}
+
+
+def summarise(results):
+    errors, seconds = (results.pivot(index="table", columns="tool", values=v) for v in ("error", "seconds"))
+    print(errors.round(4).to_string(), seconds.round(1).to_string(), sep="\n\n")
+    if "foldwise" not in errors:
+        return
+    ratios = np.log(errors.drop(columns="foldwise") + 0.005).rsub(np.log(errors["foldwise"] + 0.005), axis=0)
+    held = ratios.index.isin(HELD_OUT)
+    parts = {"all": ratios, "tuned on": ratios[~held], "held out": ratios[held]}
+    print("\nFoldwise's error ratio against")
+    print(pd.DataFrame({name: np.exp(part.mean()) for name, part in parts.items()}).round(3).to_string())
+    print("\nMean seconds a table\n" + seconds.mean().round(1).to_string())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="holds the tables and datasets.csv")
+    parser.add_argument("--tables", nargs="*")
+    parser.add_argument("--tools", nargs="*", default=["foldwise", *PEERS])
+    parser.add_argument("--reuse-peers", action="store_true", help="take the peers' figures from their last run")
+    parser.add_argument("--seconds", type=float, default=30, help="Foldwise's time limit")
+    args = parser.parse_args()
+    (SCRATCH / "results").mkdir(parents=True, exist_ok=True)
+    rows = []
+    for entry, table in tables(args.folder, args.tables):
+        for tool in args.tools:
+            kept = SCRATCH / "results" / f"{entry.name}.{tool}.json"
+            if not (args.reuse_peers and tool in PEERS and kept.exists()):
+                kept.write_text(json.dumps(measure(tool, entry, table, args.seconds)))
+            rows.append({"table": entry.name, "tool": tool, **json.loads(kept.read_text())})
+            print(rows[-1], flush=True)
+    summarise(pd.DataFrame(rows))

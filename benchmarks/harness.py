@@ -1,0 +1,63 @@
+"""What the benchmarks share: the tables, the peers' environments and a whole-process stopwatch."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+HERE = Path(__file__).parent
+SCRATCH = Path(os.environ.get("BENCH_DIR", HERE / "scratch"))
+FOLDWISE = [sys.executable, "-m", "foldwise"]
+QUIET = {
+    "DO_NOT_TRACK": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "HF_HUB_OFFLINE": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+
+
+def tables(folder, names=None):
+    """Yield each row of `datasets.csv` (name, file, target, task) with its table."""
+    for entry in pd.read_csv(Path(folder) / "datasets.csv", keep_default_na=False).itertuples():
+        if not names or entry.name in names:
+            path = Path(folder) / entry.file
+            yield entry, pd.read_csv(path) if path.suffix == ".csv" else pd.read_parquet(path)
+
+
+def peer_python(peer):
+    """The interpreter of a peer's own environment, which is built on first use."""
+    home = SCRATCH / "envs" / peer
+    python = home / "bin" / "python"
+    if not (home / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", "-r", HERE / "peers" / f"{peer}.txt"], check=True)
+        (home / "ready").touch()
+    return python
+
+
+def timed(command, **options):
+    """Run a command to its end; return its wall seconds and its standard output."""
+    start = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), env=os.environ | QUIET, capture_output=True, text=True, **options)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr[-3000:]}")
+    return time.perf_counter() - start, done.stdout
+
+
+def timed_with_memory(command):
+    """Wall seconds, and the peak in GB of the proportional memory of the process and all its children."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), env=os.environ | QUIET, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        try:
+            peak = max(peak, sum(p.memory_full_info().pss for p in [process, *process.children(recursive=True)]))
+        except psutil.Error:
+            continue
+        time.sleep(0.25)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed")
+    return time.perf_counter() - start, peak / 1e9

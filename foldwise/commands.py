@@ -1,0 +1,140 @@
+"""What each command does. Imports are inside the functions, so that a command pays only for what it uses."""
+
+import json
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import ExitStack, redirect_stdout, suppress
+from typing import Any
+
+from foldwise import terminal
+from schemas.errors import InputError, RunError
+from schemas.pipeline_file import merge
+from schemas.settings import CheckSettings, PredictSettings
+
+
+def _finish(arguments: Namespace, result: Any, show: Callable[[Any], None]) -> None:
+    if arguments.json:
+        print(result.model_dump_json())
+    else:
+        show(result)
+
+
+def run_command(arguments: Namespace) -> None:
+    from foldwise.launch import run
+
+    with terminal.progress(quiet=arguments.json), redirect_stdout(sys.stderr):
+        result = run(arguments.source, arguments.options, arguments.started)
+    _finish(arguments, result, terminal.show_run)
+
+
+def explore_command(arguments: Namespace) -> None:
+    from foldwise.launch import explore
+
+    with terminal.progress(quiet=arguments.json), redirect_stdout(sys.stderr):
+        result = explore(arguments.source, arguments.options)
+    _finish(arguments, result, terminal.show_exploration)
+
+
+def predict_command(arguments: Namespace) -> None:
+    from tasks.scoring.predict import predict_table
+
+    settings = merge(PredictSettings, arguments.source, arguments.options)
+    if settings.out is None:
+        raise InputError("Name the file to write with --out FILE.")
+    _finish(arguments, predict_table(settings)[0], terminal.show_prediction)
+
+
+def check_command(arguments: Namespace) -> None:
+    from tasks.validation.check import check_table
+
+    _finish(arguments, check_table(merge(CheckSettings, arguments.source, arguments.options))[0], terminal.show_check)
+
+
+def list_command(arguments: Namespace) -> None:
+    from mlalgos.catalogue.listing import listing
+
+    if arguments.json:
+        print(json.dumps(listing()))
+    else:
+        terminal.show_catalogue(listing())
+
+
+def init_command(arguments: Namespace) -> None:
+    from foldwise.starter import write_starter
+
+    pipeline, contract = write_starter(
+        merge(CheckSettings, arguments.source, arguments.options), arguments.out, arguments.force
+    )
+    terminal.say(f"Wrote {pipeline} and {contract}. Edit them if you like, then:")
+    terminal.suggest(["run", pipeline])
+
+
+def promote_command(arguments: Namespace) -> None:
+    from tasks.tracking.registry import promote
+    from tasks.tracking.workspace import Workspace
+
+    before = promote(Workspace.existing(arguments.workspace), arguments.name, arguments.version)
+    terminal.say(
+        f"Version {arguments.version} of {arguments.name} is the champion"
+        + (f", in place of version {before}." if before not in (None, arguments.version) else ".")
+    )
+
+
+def schedule_command(arguments: Namespace) -> None:
+    from foldwise.scheduling import serve_schedule
+
+    with suppress(KeyboardInterrupt):
+        serve_schedule(
+            arguments.pipeline, arguments.cron, arguments.every, arguments.timezone, arguments.workspace, terminal.say
+        )
+
+
+def serve_command(arguments: Namespace) -> None:
+    from foldwise.services import listen
+    from tasks.tracking.registry import find_model
+    from tasks.tracking.workspace import Workspace
+
+    saved = find_model(Workspace.existing(arguments.workspace), arguments.name, arguments.version)
+    with listen(arguments.port, insist=True) as listener, suppress(KeyboardInterrupt):
+        from tasks.tracking.server import serve_model
+
+        terminal.say(
+            f"Serving version {saved.version} of {saved.name} at http://127.0.0.1:{listener.getsockname()[1]}/invocations. Ctrl-C stops."
+        )
+        serve_model(saved, listener)
+
+
+def ui_command(arguments: Namespace) -> None:
+    from foldwise.services import child_server, listen, prefect_api
+    from tasks.tracking.links import MLFLOW_PORT, PREFECT_PORT, mlflow_address
+    from tasks.tracking.workspace import Workspace
+
+    workspace = Workspace.open(arguments.workspace)
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        prefect = stack.enter_context(
+            prefect_api(workspace, arguments.prefect_port or PREFECT_PORT, bool(arguments.prefect_port))
+        )
+        servers: list[Any] = [prefect]
+        if not str(workspace.remote).startswith("http") and not workspace.live_port("mlflow"):
+            listener = listen(arguments.port or MLFLOW_PORT, bool(arguments.port))
+            stack.enter_context(workspace.announcing("mlflow", listener.getsockname()[1]))
+            servers.append(stack.enter_context(child_server("mlflow", workspace, listener, "/health")))
+        for server in servers:
+            server.wait_until_up()
+        recent = "select e.experiment_id, e.name from experiments e join runs using (experiment_id) where e.lifecycle_stage = 'active' group by 1 order by max(start_time) desc limit 8"
+        # Without the query, MLflow opens its GenAI overview.
+        pages = [(f"/{number}/runs", f"  ({name})") for number, name in workspace.query(recent)] or [("", "")]
+        for page, name in pages:
+            terminal.say(
+                f"MLflow   {mlflow_address(workspace)}/#/experiments{page}?workflowType=machine_learning{name}"
+            )
+        secret = workspace.prefect / "secret"
+        terminal.say(
+            f"Prefect  {prefect.address}/runs" + (f"  (log in with the line in {secret})" if secret.exists() else "")
+        )
+        terminal.say("Ctrl-C stops both.")
+        while not (ended := [server for server in servers if server.process and server.process.poll() is not None]):
+            time.sleep(0.5)
+        raise RunError(f"A server stopped. Its log is {ended[0].log}.")

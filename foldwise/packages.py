@@ -1,0 +1,48 @@
+"""Keeps Foldwise's `flows`, `tasks` and `schemas` apart from a user's modules of the same names."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+_NAMES = ("schemas", "tasks", "flows")
+_ROOT = Path(__file__).parent.parent
+_OURS: dict[str, ModuleType] = {}
+_LOCK = threading.RLock()
+
+
+def _is_ours(name: str) -> bool:
+    return getattr(sys.modules.get(name), "__file__", None) == str(_ROOT / name / "__init__.py")
+
+
+def _take(names: list[str]) -> dict[str, ModuleType]:
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in names}
+
+
+def pin_packages(names: tuple[str, ...] = _NAMES) -> None:
+    """Make these names mean Foldwise's packages, whatever comes first on the import path."""
+    for name in names:
+        if not _is_ours(name):
+            _take([name])
+            spec = spec_from_file_location(name, _ROOT / name / "__init__.py")
+            assert spec is not None and spec.loader is not None
+            sys.modules[name] = module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[name])
+
+
+@contextmanager
+def own_packages() -> Iterator[None]:
+    """For a call inside the user's process: afterwards the names mean what they did before."""
+    with _LOCK:
+        borrowed = [name for name in _NAMES[:2] if not _is_ours(name)]
+        theirs = _take(borrowed)
+        sys.modules.update({name: module for name, module in _OURS.items() if name.partition(".")[0] in borrowed})
+        pin_packages(_NAMES[:2])
+        try:
+            yield
+        finally:
+            _OURS.update(_take(borrowed))
+            sys.modules.update(theirs)

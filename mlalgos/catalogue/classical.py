@@ -1,0 +1,120 @@
+"""Generative, neighbour, kernel, neural and concept learners."""
+
+from mlalgos.catalogue.method import Method, Params, Shape, Span, for_both
+
+EXACT_KERNEL_ROWS = 6_000
+
+
+def _kernel(shape: Shape, params: Params) -> float:
+    if shape.rows > EXACT_KERNEL_ROWS:
+        return 0.3 + shape.rows * (6e-5 + 1e-5 * shape.outputs + 5e-8 * shape.width)
+    return 0.01 + shape.rows**2 * ((1.5e-8 if shape.classes else 4e-8) + 3e-11 * shape.width)
+
+
+def _network(shape: Shape, params: Params) -> float:
+    sizes = [shape.width, *params.get("hidden", (128, 64)), shape.outputs]
+    weights = sum(a * b for a, b in zip(sizes, sizes[1:], strict=False))
+    return 0.05 + min(40 * shape.rows + 20_000, 12 * shape.rows + 200_000) * (1.5e-6 + 1.6e-10 * weights)
+
+
+ENTRIES = (
+    Method(
+        "naive_bayes",
+        "Very fast, with each column modelled by its kind. The classic filter for text.",
+        classifier="mlalgos.bayes.MixedNaiveBayes",
+        space={"alpha": Span(0.01, 10.0)},
+        encoding="codes",
+        cost=lambda shape, params: 0.01 + 3e-8 * shape.cells * shape.outputs**0.5,
+        complexity=2,
+    ),
+    Method(
+        "lda",
+        "Bell-shaped classes that share one spread; good on few rows.",
+        classifier="mlalgos.bayes.LinearDiscriminant",
+        cost=lambda shape, params: 0.01 + 5e-10 * shape.cells * shape.width + 5e-10 * shape.width**3,
+        max_width=2_000,
+        precise=True,
+        complexity=1,
+    ),
+    Method(
+        "qda",
+        "Bell-shaped classes, each with a spread of its own.",
+        classifier="mlalgos.bayes.QuadraticDiscriminant",
+        space={"shrinkage": Span(0.001, 0.9)},
+        cost=lambda shape, params: 0.01 + 5e-10 * shape.width**2 * (shape.rows + shape.width * shape.classes),
+        max_width=1_000,
+        precise=True,
+        complexity=3,
+    ),
+    Method(
+        "knn",
+        "When similar rows have similar answers and the columns are few.",
+        **for_both("mlalgos.neighbours.Neighbours{}"),
+        defaults=lambda shape: {"n_neighbors": max(1, min(15, int(shape.rows**0.5) // 2))},
+        space={"n_neighbors": Span(1, 60), "weights": ("uniform", "distance")},
+        cost=lambda shape, params: 0.01 + shape.rows**2 * (5e-10 + 1e-11 * shape.width),
+        max_rows=20_000,
+        complexity=4,
+    ),
+    Method(
+        "svm",
+        f"Smooth boundaries on small, wide tables. The kernel is approximated above {EXACT_KERNEL_ROWS:,} rows.",
+        **for_both("mlalgos.kernels.SupportVector{}"),
+        defaults={"exact_rows": EXACT_KERNEL_ROWS},
+        space={"C": Span(0.1, 100.0), "gamma": Span(0.03, 8.0)},
+        cost=_kernel,
+        max_rows=50_000,
+        scales_target=True,
+        complexity=6,
+    ),
+    Method(
+        "kernel_ridge",
+        f"Smooth curves with little noise. The kernel is approximated above {EXACT_KERNEL_ROWS:,} rows.",
+        regressor="mlalgos.kernels.KernelRidgeRegressor",
+        defaults={"exact_rows": EXACT_KERNEL_ROWS},
+        space={"alpha": Span(0.003, 10.0), "gamma": Span(0.03, 8.0)},
+        cost=_kernel,
+        max_rows=50_000,
+        scales_target=True,
+        complexity=6,
+    ),
+    Method(
+        "mlp",
+        "A neural network, for smooth interactions. It errs differently from trees, so it blends well.",
+        **for_both("mlalgos.neural.Network{}"),
+        space={"alpha": Span(1e-4, 1.0), "learning_rate": Span(1e-3, 1e-2), "hidden": ((64,), (128, 64), (256, 128))},
+        cost=_network,
+        max_rows=300_000,
+        scales_target=True,
+        averaged=True,
+        complexity=8,
+    ),
+    Method(
+        "find_s",
+        "The most specific conjunction that covers every positive row. For data without noise.",
+        classifier="mlalgos.concepts.FindS",
+        encoding="codes",
+        binary_only=True,
+        complexity=1,
+    ),
+    Method(
+        "candidate_elimination",
+        "Every conjunction that fits, as the S and G boundaries. For data without noise.",
+        classifier="mlalgos.concepts.CandidateElimination",
+        encoding="codes",
+        binary_only=True,
+        max_width=1_000,
+        complexity=2,
+    ),
+    Method(
+        "collaborative_filtering",
+        "Ratings, from a user column and an item column that you name in its parameters.",
+        regressor="mlalgos.neighbours.CollaborativeFiltering",
+        space={"neighbours": Span(10, 200), "shrinkage": Span(5.0, 300.0)},
+        encoding="raw",
+        cost=lambda shape, params: 0.05 + 1e-5 * shape.rows,
+        precise=True,
+        columns=("user", "item"),
+        complexity=4,
+    ),
+)

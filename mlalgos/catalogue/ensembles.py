@@ -1,0 +1,154 @@
+"""Trees, and ensembles of them."""
+
+from math import log2
+
+from mlalgos.catalogue.method import Method, Params, Shape, Span, for_both
+
+_TREE_SAMPLE = 15_000
+
+
+def _tree_defaults(shape: Shape) -> Params:
+    # As in rpart, a split must earn a share of the root's impurity; more rows can justify smaller gains.
+    alpha = shape.impurity * min(0.01, max(2e-4, 4 / shape.rows))
+    return {"ccp_alpha": alpha, "min_impurity_decrease": alpha / 8, "min_samples_leaf": max(1, shape.rows // 2000)}
+
+
+def _forest_defaults(shape: Shape) -> Params:
+    # A capped sample makes large forests several times faster, and no worse.
+    large = {"bootstrap": True, "max_samples": _TREE_SAMPLE, "min_samples_leaf": 3} if shape.rows > _TREE_SAMPLE else {}
+    many_classes = {"max_leaf_nodes": max(64, 20_000 // shape.classes)} if shape.classes > 20 else {}
+    features = "sqrt" if shape.classes else min(0.5, 30 / shape.width)
+    return {"n_estimators": 100, "max_features": features, **large, **many_classes}
+
+
+def _forest(shape: Shape, params: Params) -> float:
+    rows, share = min(shape.rows, _TREE_SAMPLE), params["max_features"]
+    tried = shape.width * share if isinstance(share, float) else shape.width**0.5
+    per_tree = 6e-4 + 4e-8 * shape.rows + rows * log2(rows + 1) * (2e-8 + 1e-8 * tried) * (1 + shape.classes / 30)
+    return params["n_estimators"] * per_tree
+
+
+def _lightgbm_defaults(shape: Shape) -> Params:
+    # After Holzmüller et al. 2024, with larger steps where rows or classes make each one dear.
+    effort = shape.cells * shape.outputs
+    rate = 0.04 if effort < 4e5 else 0.07 if effort < 4e6 else 0.12
+    leaf = max(2, min(20, shape.rows // 20)) if shape.classes else 5
+    share = min(0.7, 150 / shape.width)
+    return {"learning_rate": rate, "min_child_samples": leaf, "colsample_bytree": share}
+
+
+def _boosting(shape: Shape, params: Params) -> float:
+    rounds = (4 + shape.rows**0.5 / 12) / params["learning_rate"] * (1 if shape.classes else 3)
+    leaves = min(params.get("num_leaves", 31), shape.rows / 2 / params.get("min_child_samples", 20) + 1)
+    columns = shape.width * params.get("colsample_bytree", 1)
+    tree = 5e-8 * shape.rows + 2.5e-9 * shape.rows * columns + leaves * (4e-6 + 8e-7 * columns)
+    rounds = min(rounds * (2 if params.get("extra_trees") else 1), 3000)
+    return 0.02 + 1e-7 * shape.cells + rounds * shape.outputs * tree * (1.8 if shape.rows < 5000 else 1)
+
+
+_FOREST_SPACE = {"max_features": Span(0.1, 0.9, log=False), "min_samples_leaf": Span(1, 20)}
+
+ENTRIES = (
+    Method(
+        "tree",
+        "One pruned tree, when you want rules that a person can follow.",
+        **for_both("sklearn.tree.DecisionTree{}"),
+        defaults=_tree_defaults,
+        space={"max_depth": Span(2, 16), "min_samples_leaf": Span(1, 50)},
+        encoding="onehot",
+        cost=lambda shape, params: 0.005 + 8e-9 * shape.cells * log2(shape.rows + 1),
+        complexity=2,
+    ),
+    Method(
+        "bagging",
+        "Full trees on bootstrap samples, when a few columns carry the signal.",
+        **for_both("mlalgos.forests.RandomForest{}"),
+        defaults=lambda shape: {**_forest_defaults(shape), "n_estimators": 50, "max_features": 1.0},
+        space={"min_samples_leaf": Span(1, 20)},
+        encoding="codes",
+        cost=_forest,
+        max_width=2_000,
+        complexity=7,
+    ),
+    Method(
+        "random_forest",
+        "A sound default that needs no tuning.",
+        **for_both("mlalgos.forests.RandomForest{}"),
+        defaults=_forest_defaults,
+        space=_FOREST_SPACE,
+        encoding="codes",
+        cost=_forest,
+        averaged=True,
+        complexity=7,
+    ),
+    Method(
+        "extra_trees",
+        "A faster, smoother forest; often the better one on measurements.",
+        **for_both("mlalgos.forests.ExtraTrees{}"),
+        defaults=_forest_defaults,
+        space=_FOREST_SPACE,
+        encoding="codes",
+        cost=lambda shape, params: 0.6 * _forest(shape, params),
+        averaged=True,
+        complexity=7,
+    ),
+    Method(
+        "adaboost",
+        "Small trees that each attend to the last one's mistakes. For clean labels.",
+        **for_both("mlalgos.forests.adaboost"),
+        space={"n_estimators": Span(30, 300), "learning_rate": Span(0.05, 1.0), "max_depth": Span(1, 6)},
+        cost=lambda shape, params: 0.15 + 8e-6 * shape.cells,
+        max_rows=30_000,
+        max_width=2_000,
+        complexity=7,
+    ),
+    Method(
+        "gradient_boosting",
+        "scikit-learn's histogram boosting, as a second opinion beside lightgbm.",
+        **for_both("mlalgos.forests.HistogramBoosting{}"),
+        defaults=lambda shape: {
+            "learning_rate": 0.1,
+            "max_iter": 500,
+            "early_stopping": True,
+            "min_samples_leaf": max(2, min(20, shape.rows // 20)),
+            "l2_regularization": 1.0,
+        },
+        space={"learning_rate": Span(0.02, 0.2), "max_leaf_nodes": Span(4, 128)},
+        encoding="codes",
+        cost=lambda shape, params: 3 * _boosting(shape, params),
+        max_width=2_000,
+        averaged=True,
+        complexity=8,
+    ),
+    Method(
+        "lightgbm",
+        "Boosted trees: most often the best single model, and fast on large tables.",
+        **for_both("mlalgos.boosting.LightGBM{}"),
+        defaults=_lightgbm_defaults,
+        space={
+            "num_leaves": Span(4, 128),
+            "min_child_samples": Span(2, 100),
+            "colsample_bytree": Span(0.15, 1.0),
+            "reg_lambda": Span(0.01, 30.0),
+            "extra_trees": (False, True),
+        },
+        encoding="codes",
+        cost=_boosting,
+        scales_target=True,
+        averaged=True,
+        complexity=8,
+    ),
+    Method(
+        "catboost",
+        "Boosted symmetric trees: slower than lightgbm, and sometimes better.",
+        **for_both("mlalgos.boosting.CatBoost{}"),
+        defaults={"learning_rate": 0.08},
+        space={"depth": Span(3, 8), "l2_leaf_reg": Span(1.0, 30.0)},
+        encoding="codes",
+        cost=lambda shape, params: 5 * _boosting(shape, params),
+        scales_target=True,
+        averaged=True,
+        complexity=8,
+        extra="catboost",
+    ),
+)

@@ -1,0 +1,93 @@
+"""What a catalogue entry declares."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+Encoding = Literal["raw", "codes", "onehot", "scaled", "ranked"]
+Params = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The rows that a method is about to be fitted on."""
+
+    rows: int
+    width: int
+    classes: int = 0  # 0 for regression
+    impurity: float = 1.0  # the target's Gini index or variance
+    categorical: tuple[int, ...] = ()
+    words: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
+    seed: int = 0
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 else 1
+
+    @property
+    def cells(self) -> int:
+        return self.rows * self.width
+
+
+@dataclass(frozen=True)
+class Span:
+    """A range to search: whole numbers if its ends are."""
+
+    low: float
+    high: float
+    log: bool = True
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    use: str
+    # Import paths of classes or factories. Resamplers count as classifiers; reducers usually serve both.
+    classifier: str | None = None
+    regressor: str | None = None
+    defaults: Params | Callable[[Shape], Params] = field(default_factory=dict)
+    space: Mapping[str, Span | tuple[Any, ...]] = field(default_factory=dict)
+    encoding: Encoding = "scaled"
+    # Rough seconds on one core for one fit and its predictions.
+    cost: Callable[[Shape, Params], float] = lambda shape, params: 2e-8 * shape.cells
+    max_rows: int | None = None  # above this, it is fitted on a sample
+    max_width: int | None = None  # above this, it is skipped
+    binary_only: bool = False
+    precise: bool = False  # needs float64
+    scales_target: bool = False
+    averaged: bool = False  # the fold models are averaged, not refitted
+    complexity: int = 5  # from 0, the baseline, to 9
+    columns: tuple[str, ...] = ()  # parameters that must name a column
+    extra: str | None = None  # the optional dependency that it needs
+
+    def path(self, classification: bool) -> str | None:
+        return self.classifier if classification else self.regressor
+
+    def settings(self, shape: Shape, params: Params) -> dict[str, Any]:
+        return {**(self.defaults(shape) if callable(self.defaults) else self.defaults), **params}
+
+    def keys(self, classification: bool) -> list[str]:
+        """The hyper-parameters that it takes."""
+        return list(inspect.signature(resolve_name(str(self.path(classification)))).parameters)
+
+    def build(self, shape: Shape, params: Params) -> Any:
+        """A new estimator. One that asks for the seed, or for the kinds of its columns, is given them."""
+        keys = self.keys(shape.classes > 0)
+        offered = {
+            "random_state": shape.seed,
+            "categorical": shape.categorical,
+            "words": shape.words,
+            "classification": shape.classes > 0,
+        }
+        settings = self.settings(shape, params)
+        settings |= {key: shape.names.index(settings[key]) for key in self.columns}
+        asked = {key: value for key, value in offered.items() if key in keys}
+        return resolve_name(str(self.path(shape.classes > 0)))(**asked | settings)
+
+
+def for_both(path: str) -> dict[str, Any]:
+    """The paths of an entry that classifies and regresses; `{}` stands for Classifier or Regressor."""
+    return {"classifier": path.format("Classifier"), "regressor": path.format("Regressor")}

@@ -1,0 +1,1 @@
+"""Empirical risk minimisation: a linear model from any loss, penalty and solver."""

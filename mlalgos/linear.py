@@ -1,0 +1,69 @@
+"""Linear models, put together from scikit-learn's."""
+
+from math import comb
+from typing import Any, Self
+
+import numpy as np
+from scipy import stats
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import ElasticNet, ElasticNetCV, LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.pipeline import FeatureUnion, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
+
+_MAX_TERMS = 1_000
+
+
+class LeastSquares(LinearRegression):
+    """Ordinary least squares that also knows the uncertainty of its coefficients."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        super().fit(X, y, sample_weight)
+        self.centre_ = np.mean(X, axis=0)
+        centred = np.asarray(X) - self.centre_
+        freedom = max(1, len(centred) - self.rank_ - 1)
+        variance = np.sum((y - self.predict(X)) ** 2) / freedom
+        self.covariance_ = variance * np.linalg.pinv(centred.T @ centred, rcond=1e-10, hermitian=True)
+        self.mean_variance_ = variance / len(centred)
+        self.t_ = stats.t.ppf(0.975, freedom)
+        self.coef_margin_ = self.t_ * np.sqrt(np.abs(np.diag(self.covariance_)))
+        return self
+
+    def band(self, X: Any) -> np.ndarray:
+        """Half the width of the 95% confidence band around the fitted mean."""
+        centred = np.asarray(X) - self.centre_
+        return self.t_ * np.sqrt(self.mean_variance_ + np.abs((centred @ self.covariance_ * centred).sum(axis=1)))
+
+
+def logistic(
+    penalty: str = "l2", C: float = 1.0, l1_ratio: float = 0.5, max_iter: int = 500, random_state: int | None = None
+) -> LogisticRegression:
+    shares = {"none": 0.0, "l2": 0.0, "l1": 1.0, "elastic_net": l1_ratio}
+    if penalty not in shares:
+        raise ValueError(f"penalty must be one of {', '.join(shares)}, not {penalty!r}")
+    sparse = {"solver": "saga", "tol": 1e-3} if shares[penalty] else {}
+    strength = np.inf if penalty == "none" else C
+    return LogisticRegression(
+        C=strength, l1_ratio=shares[penalty], max_iter=max_iter, random_state=random_state, **sparse
+    )
+
+
+def ridge(alpha: float | None = None) -> Ridge | RidgeCV:
+    return RidgeCV(alphas=np.logspace(-3, 4, 15)) if alpha is None else Ridge(alpha)
+
+
+def elastic_net(alpha: float | None = None, l1_ratio: float = 0.5) -> ElasticNet | ElasticNetCV:
+    if alpha is None:
+        return ElasticNetCV(l1_ratio=l1_ratio, alphas=25, cv=3, tol=1e-3)
+    return ElasticNet(alpha, l1_ratio=l1_ratio)
+
+
+def polynomial(degree: int = 2, columns: int = 30, alpha: float | None = None) -> Any:
+    """Every column, and the products of the strongest few. A light ridge keeps collinear products stable."""
+    while columns > 1 and comb(columns + degree, degree) > _MAX_TERMS:
+        columns -= 1
+    products = make_pipeline(
+        SelectKBest(f_regression, k=columns),
+        FunctionTransformer(np.clip, kw_args={"min": -6, "max": 6}),  # powers of an outlier would swamp the fit
+        PolynomialFeatures((min(2, degree), degree), include_bias=False),
+    )
+    return make_pipeline(FeatureUnion([("plain", "passthrough"), ("products", products)]), ridge(alpha))

@@ -1,0 +1,128 @@
+"""scikit-learn's perceptron and multilayer network, run an epoch at a time."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn import linear_model
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from mlalgos.base import LabelFromProbability
+
+_EPOCH_STEPS = 16
+_PATIENCE = 8
+
+
+class Perceptron(ClassifierMixin, BaseEstimator):
+    """The averaged perceptron. `loss_curve_` is the share of training rows that it gets wrong after each epoch."""
+
+    def __init__(self, epochs: int = 20, random_state: int = 0) -> None:
+        self.epochs = epochs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.classes_, self.loss_curve_ = np.unique(y), []
+        self.model_ = linear_model.SGDClassifier(
+            "perceptron", penalty=None, learning_rate="constant", eta0=1, average=True, random_state=self.random_state
+        )
+        while len(self.loss_curve_) < self.epochs and self.loss_curve_[-1:] != [0]:
+            self.model_.partial_fit(X, y, self.classes_, sample_weight)
+            self.loss_curve_.append(1 - self.model_.score(X, y))
+        self.coef_, self.scale_ = self.model_.coef_, self.model_.decision_function(X).std() or 1.0
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self.model_.decision_function(X) / self.scale_
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.model_.predict(X)
+
+
+class _Network(BaseEstimator):
+    """Keeps a moving average of the weights, which is steadier than the last step, and stops on held-out rows."""
+
+    def __init__(
+        self,
+        hidden: Sequence[int] = (128, 64),
+        alpha: float = 0.01,
+        learning_rate: float = 0.003,
+        activation: str = "relu",
+        epochs: int = 100,
+        random_state: int = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.alpha = alpha
+        self.learning_rate = learning_rate
+        self.activation = activation
+        self.epochs = epochs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        X, y = np.asarray(X, np.float32), np.asarray(y)
+        classify = is_classifier(self)
+        self.classes_ = np.unique(y) if classify else None
+        batch = int(np.clip(len(X) // _EPOCH_STEPS, 32, 256))
+        self.model_ = net = (MLPClassifier if classify else MLPRegressor)(
+            hidden_layer_sizes=self.hidden,
+            activation=self.activation,
+            alpha=self.alpha,
+            learning_rate_init=self.learning_rate,
+            batch_size=min(batch, len(X)),
+            shuffle=False,
+            random_state=self.random_state,
+        )
+        extra = {"classes": self.classes_} if classify else {}
+        y = y if classify else y.astype(np.float32)
+        random = np.random.default_rng(self.random_state)
+        # An epoch here is a stretch of rows: several passes of a tiny table, or a part of a large one.
+        stretch = int(np.clip(len(X), _EPOCH_STEPS * batch // 2, max(8_192, len(X) // 8)))
+        order, average, best = np.empty(0, int), [], []
+        self.loss_curve_: list[float] = []
+        for epoch in range(self.epochs):
+            while len(order) < stretch:
+                order = np.concatenate([order, random.permutation(len(X))])
+            rows, order = order[:stretch], order[stretch:]
+            net.partial_fit(X[rows], y[rows], None if sample_weight is None else sample_weight[rows], **extra)
+            live = [*net.coefs_, *net.intercepts_]
+            for weights in live:
+                weights[np.abs(weights) < 1e-12] = 0  # denormal floats are many times slower
+            share = max(0.3, 1 / (1 + epoch / 2))
+            average = [(1 - share) * old + share * new for old, new in zip(average or live, live, strict=True)]
+            self._load(average)
+            self.loss_curve_.append(net.loss_ if X_val is None else self._loss(X_val, y_val, sample_weight_val))
+            self._load(live)
+            if np.argmin(self.loss_curve_) == epoch:
+                best = average
+            if epoch >= _PATIENCE and min(self.loss_curve_[-_PATIENCE:]) > 0.998 * min(self.loss_curve_[:-_PATIENCE]):
+                break
+        self._load(best)
+        return self
+
+    def _load(self, weights: list[np.ndarray]) -> None:
+        layers = len(weights) // 2
+        self.model_.coefs_, self.model_.intercepts_ = weights[:layers], weights[layers:]
+
+    def _loss(self, X: Any, y: Any, weights: Any) -> float:
+        if self.classes_ is None:
+            return float(np.average((self.model_.predict(X) - y) ** 2, weights=weights))
+        shares = self.model_.predict_proba(X)[np.arange(len(y)), np.searchsorted(self.classes_, y)]
+        return float(np.average(-np.log(shares + 1e-4), weights=weights) + 1e-3)
+
+
+class NetworkClassifier(LabelFromProbability, _Network):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.model_.predict_proba(np.asarray(X, float))
+
+
+class NetworkRegressor(RegressorMixin, _Network):
+    def predict(self, X: Any) -> np.ndarray:
+        return self.model_.predict(np.asarray(X, float))

@@ -1,0 +1,1 @@
+"""Resamplers. They take blanks, and categories as codes."""

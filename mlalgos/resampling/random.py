@@ -1,0 +1,37 @@
+"""Resamplers that only pick or weigh existing rows."""
+
+from typing import Any
+
+import numpy as np
+from imblearn.over_sampling import RandomOverSampler
+from imblearn.under_sampling import RandomUnderSampler
+from sklearn.base import BaseEstimator
+from sklearn.utils.class_weight import compute_sample_weight
+
+from mlalgos.resampling.base import Resampler
+
+
+class Over(Resampler):
+    def _resample(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        sizes = {label: max(size, int((y == label).sum())) for label, size in self.sizes_.items()}
+        return RandomOverSampler(sampling_strategy=sizes, random_state=self.random_state).fit_resample(X, y)
+
+
+class Under(Resampler):
+    grows = False
+
+    def _resample(self, X: np.ndarray, y: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        sizes = {label: min(size, int((y == label).sum())) for label, size in self.sizes_.items()}
+        return RandomUnderSampler(sampling_strategy=sizes, random_state=self.random_state).fit_resample(X, y)
+
+
+class ClassWeights(BaseEstimator):
+    """Weights that give a rare class `ratio` times the total weight of the largest."""
+
+    def __init__(self, ratio: float = 1.0) -> None:
+        self.ratio = ratio
+
+    def weights(self, y: Any) -> np.ndarray:
+        balanced = compute_sample_weight("balanced", y)
+        weights = np.maximum(balanced.min(), self.ratio * balanced)
+        return weights / weights.mean()

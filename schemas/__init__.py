@@ -1,0 +1,1 @@
+"""Settings, data contracts, result records and errors."""

@@ -1,0 +1,62 @@
+"""TOML files that people edit, and the merging of a pipeline file with flags."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from schemas.errors import InputError, unknown
+from schemas.examples import example_settings
+from schemas.settings import PIPELINE_FORMAT, ExploreSettings, PredictSettings, ReadSettings, Settings, is_url
+
+S = TypeVar("S", bound=ReadSettings)
+_PATHS = ("data", "contract", "workspace", "out")
+
+
+def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    version = content.pop("format", 1)
+    if not isinstance(version, int) or version > newest_format:
+        raise InputError(f"{path} has format {version!r}; this release reads up to {newest_format}. Upgrade Foldwise.")
+    return content
+
+
+def is_pipeline(source: object) -> bool:
+    return isinstance(source, str | Path) and str(source).lower().endswith(".toml")
+
+
+def read_pipeline(path: Path) -> dict[str, Any]:
+    """A pipeline file's keys, with its paths made absolute."""
+    content = {key.replace("-", "_"): value for key, value in read_toml(path, PIPELINE_FORMAT).items()}
+    known = Settings.model_fields | ExploreSettings.model_fields | PredictSettings.model_fields
+    for key in content.keys() - known.keys():
+        raise unknown(f"key in {path.name}:", key, known)
+    for key in content.keys() & _PATHS:
+        value = str(content[key])
+        if not is_url(value) and not value.startswith("example:"):
+            content[key] = str(path.resolve().parent / Path(value).expanduser())
+    return content
+
+
+def merge(kind: type[S], source: Any, options: dict[str, Any]) -> S:
+    """Settings from a source (a pipeline file or the data itself) and options, which win over the file."""
+    given = {key: value for key, value in options.items() if value is not None}
+    stored = read_pipeline(Path(source)) if is_pipeline(source) else {"data": source}
+    if is_pipeline(source) and kind is not Settings and "out" not in stored:
+        # A training file lends other commands its way of reading, but the name of its model only to `predict`.
+        stored = {key: value for key, value in stored.items() if key != "name" or kind is PredictSettings}
+    usual = example_settings(stored.get("data"), "target" in given | stored)
+    if kind is ExploreSettings and "target" in usual:
+        usual["labels"] = usual["target"][0]
+    values = {key: value for key, value in (usual | stored).items() if key in kind.model_fields}
+    return kind.of(_overlay(values, given))
+
+
+def _overlay(below: Any, above: Any) -> Any:
+    if isinstance(below, dict) and isinstance(above, dict):
+        return below | {key: _overlay(below.get(key), value) for key, value in above.items()}
+    return above

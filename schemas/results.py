@@ -1,0 +1,135 @@
+"""What each command returns. `--json` prints these records."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from schemas.columns import Finding, Kind, Task
+
+Status = Literal["finished", "raced_out", "skipped", "timed_out", "failed"]
+Interval = tuple[float, float]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Row(Record):
+    """One candidate in the leaderboard."""
+
+    label: str
+    model: str
+    resampler: str
+    reducer: str
+    params: dict[str, Any] = {}
+    status: Status
+    reason: str | None = None
+    mean: float | None = None
+    interval: Interval | None = None
+    folds: list[float] = []
+    tied: bool = False
+    metrics: dict[str, float] = {}
+    train_score: float | None = None
+    fit_seconds: float | None = None
+    predict_ms: float | None = None  # for 1,000 rows
+    run_id: str | None = None
+
+
+class Effect(Record):
+    """What a resampler or reducer did to the same model on the same rows. A positive gain is better."""
+
+    method: str
+    model: str
+    gain: float
+    interval: Interval
+
+
+class RunResult(Record):
+    run_id: str
+    experiment_id: str
+    name: str
+    task: Task
+    positive: str | None
+    metric: str
+    leaderboard: list[Row]
+    winner: Row
+    corrected: float | None  # the winner's score, corrected for having been chosen
+    effects: list[Effect]
+    threshold: float | None
+    test: dict[str, float]
+    test_intervals: dict[str, Interval]
+    test_absent: dict[str, str]
+    verdict: list[str]
+    reading: list[str]
+    findings: list[Finding]
+    fits: dict[str, int]  # computed and reused
+    model_uri: str
+    version: int
+    promoted: bool
+    promotion: str
+    skipped: bool = False
+    report: str
+
+
+class ColumnSummary(Record):
+    name: str
+    type: Kind
+    missing: int
+    used: bool
+    role: str
+    summary: str
+
+
+class CheckResult(Record):
+    rows: int
+    columns: list[ColumnSummary]
+    reading: list[str]
+    findings: list[Finding]
+    task: Task | None = None
+
+
+class PredictResult(Record):
+    rows: int
+    name: str
+    version: int
+    reading: list[str]
+    findings: list[Finding]
+    scores: dict[str, float] = {}
+    out: str | None = None
+
+
+class ClusteringRow(Record):
+    clusterer: str
+    params: dict[str, Any]
+    status: Status
+    reason: str | None = None
+    clusters: int | None = None
+    metrics: dict[str, float] = {}
+    run_id: str | None = None
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.clusterer, *(f"{key}={value}" for key, value in self.params.items())])
+
+
+class AssociationRule(Record):
+    given: list[str]
+    then: str
+    support: float
+    confidence: float
+    lift: float
+
+
+class ExploreResult(Record):
+    run_id: str
+    name: str
+    clusters: int
+    winner: ClusteringRow | None
+    leaderboard: list[ClusteringRow]
+    verdict: list[str]
+    rules: list[AssociationRule]
+    reading: list[str]
+    findings: list[Finding]
+    assignments: str
+    version: int
+    report: str

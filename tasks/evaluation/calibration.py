@@ -1,0 +1,96 @@
+"""Calibration by one temperature and a bias for each class. For two classes this is Platt scaling.
+
+The bias undoes what resampling or weighting did to the class shares. The temperature stays positive, so the order of
+the rows, and with it the ROC curve, does not change.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+_FIT_CELLS = 400_000
+_LOWEST_SLOPE = 0.02
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    theta: np.ndarray  # the slope, then the biases
+    floor: float
+
+    def __call__(self, shares: np.ndarray) -> np.ndarray:
+        return _softmax(self.theta, np.log(shares.T + self.floor, order="C")).T
+
+
+def calibrate(shares: np.ndarray, y: np.ndarray, sections: np.ndarray) -> tuple[Calibrator, np.ndarray]:
+    """The calibrator for all the rows; and each section's probabilities under one that is fitted without it."""
+    classes = shares.shape[1]
+    # Votes of trees or neighbours reach exactly 0, which must not count as certainty.
+    floor = 0.008 / classes if (shares == 0).mean() > 0.002 else 1e-7
+    logits = np.log(shares.T + floor, order="C")
+    sample = slice(None, None, logits.size // _FIT_CELLS + 1)
+    fit_logits, fit_y, fit_sections = np.ascontiguousarray(logits[:, sample]), y[sample], sections[sample]
+    theta = _newton(np.append(1.0, np.zeros(classes)), fit_logits, fit_y)
+    present = np.unique(sections)
+    if len(present) < 2:
+        return Calibrator(theta, floor), _softmax(theta, logits).T
+    crossed = np.empty_like(logits)
+    pieces = [_derivatives(theta, fit_logits[:, fit_sections == s], fit_y[fit_sections == s]) for s in present]
+    for index, section in enumerate(present):
+        if len(fit_y) < 1_000:
+            others = _newton(theta, fit_logits[:, fit_sections != section], fit_y[fit_sections != section])
+        else:
+            # So near the optimum, one step on the other sections' derivatives arrives.
+            rest = pieces[:index] + pieces[index + 1 :]
+            others = theta - _step(theta, sum(piece[1] for piece in rest), sum(piece[2] for piece in rest))
+        crossed[:, sections == section] = _softmax(others, logits[:, sections == section])
+    return Calibrator(theta, floor), crossed.T
+
+
+def _softmax(theta: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """Classes x rows, the layout in which sums over a few classes are fast."""
+    scores = theta[0] * logits + theta[1:, None]
+    scores = np.exp(scores - scores.max(axis=0))
+    return scores / scores.sum(axis=0)
+
+
+def _derivatives(theta: np.ndarray, logits: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    shares, rows = _softmax(theta, logits), np.arange(len(y))
+    mean = (shares * logits).sum(axis=0)
+    weighted = shares * (logits - mean)
+    gradient = np.append((mean - logits[y, rows]).sum(), shares.sum(axis=1) - np.bincount(y, minlength=len(shares)))
+    hessian = np.empty((len(theta), len(theta)))
+    hessian[0, 0] = (weighted * logits).sum()
+    hessian[0, 1:] = hessian[1:, 0] = weighted.sum(axis=1)
+    hessian[1:, 1:] = np.diag(shares.sum(axis=1)) - shares @ shares.T
+    return -np.log(shares[y, rows] + 1e-300).sum(), gradient, hessian
+
+
+def _prior(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A weak pull towards no change, which keeps separable or very few rows from giving certainty."""
+    return theta - np.eye(1, len(theta))[0], np.append(0.5, np.full(len(theta) - 1, 0.2))
+
+
+def _step(theta: np.ndarray, gradient: Any, hessian: Any) -> np.ndarray:
+    offset, strength = _prior(theta)
+    gradient, hessian = gradient + strength * offset, hessian + np.diag(strength)
+    step = np.linalg.solve(hessian, gradient)
+    if theta[0] - step[0] < _LOWEST_SLOPE:
+        step[0] = theta[0] - _LOWEST_SLOPE
+        step[1:] = np.linalg.solve(hessian[1:, 1:], gradient[1:] - hessian[1:, 0] * step[0])
+    return step
+
+
+def _newton(theta: np.ndarray, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+    best, step = np.inf, np.zeros_like(theta)
+    for _ in range(60):
+        loss, gradient, hessian = _derivatives(theta - step, logits, y)
+        offset, strength = _prior(theta - step)
+        if (loss := loss + strength @ offset**2 / 2) > best:
+            step = step / 3
+            continue
+        best, theta = loss, theta - step
+        step = _step(theta, gradient, hessian)
+        if np.abs(step).max() < 0.02:
+            return theta - step
+    return theta

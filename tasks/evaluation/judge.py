@@ -1,0 +1,111 @@
+"""Out-of-fold predictions, and their scores."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from schemas.columns import Task
+from tasks.evaluation.calibration import Calibrator, calibrate
+from tasks.evaluation.decision import DecisionRule
+from tasks.evaluation.metrics import Metric, all_scores, defined
+from tasks.preprocessing.splits import Fold, Rows
+from tasks.training.candidates import BASELINE
+from tasks.training.runner import Trial
+
+
+class Judge:
+    def __init__(
+        self, task: Task, rows: Rows, folds: list[Fold], metric: Metric, rule: DecisionRule, seed: int
+    ) -> None:
+        self.task, self.rows, self.folds, self.metric, self.rule, self.seed = task, rows, folds, metric, rule, seed
+        # Where a fold holds one row or one class, it has no score of its own.
+        self.pooled = any(np.ptp(rows.y[fold.valid]) == 0 for fold in folds)
+        # Whatever is fitted on out-of-fold predictions is cross-fitted over these, so a row never judges itself.
+        self.sections = rows.deal([1.0] * 5, seed + 1)
+        self._known: dict[tuple[Trial, tuple[int, ...]], OutOfFold] = {}
+
+    def of(self, trial: Trial, folds: Iterable[int] | None = None) -> "OutOfFold":
+        chosen = tuple(sorted(trial.fits if folds is None else folds))
+        if (trial, chosen) not in self._known:
+            raw = np.concatenate([trial.fits[fold].predictions for fold in chosen])
+            self._known[trial, chosen] = OutOfFold(self, chosen, raw, constant=trial.candidate == BASELINE)
+        return self._known[trial, chosen]
+
+
+class OutOfFold:
+    """One candidate's predictions on some folds, end to end. Calibration and labels are worked out when first needed."""
+
+    def __init__(self, judge: Judge, folds: tuple[int, ...], raw: np.ndarray, constant: bool = False) -> None:
+        self.judge, self.folds, self.raw = judge, folds, raw
+        parts = [judge.folds[fold].valid for fold in folds]
+        self.rows = np.concatenate(parts)
+        ends = np.cumsum([len(part) for part in parts])
+        self.spans = {fold: slice(end - len(part), end) for fold, part, end in zip(folds, parts, ends, strict=True)}
+        # The baseline's shares differ by fold, against the rows left out; pooled, that would look like skill.
+        self._constant = constant and raw.ndim == 2
+        self.ranking = np.ones_like(raw) if self._constant else raw
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return self.judge.rows.y[self.rows]
+
+    @property
+    def sections(self) -> np.ndarray:
+        return self.judge.sections[self.rows]
+
+    @cached_property
+    def _calibrated(self) -> tuple[Calibrator | None, np.ndarray]:
+        if self.raw.ndim == 1:
+            return None, self.raw
+        if self._constant:
+            smoothed = self.raw + 1e-4
+            return None, smoothed / smoothed.sum(axis=1, keepdims=True)
+        return calibrate(self.raw, self.y, self.sections)
+
+    @property
+    def calibrator(self) -> Calibrator | None:
+        return self._calibrated[0]
+
+    @property
+    def values(self) -> np.ndarray:
+        return self._calibrated[1]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        labels, sections = np.empty(len(self.y), int), self.sections
+        for section in np.unique(sections):
+            inside = sections == section
+            others = ~inside if not inside.all() else inside
+            labels[inside] = self.judge.rule.fit(self.values[others], self.y[others])(self.values[inside])
+        return labels
+
+    @cached_property
+    def scores(self) -> list[float]:
+        """The metric on each fold; or once, on the pooled rows; or none, where it cannot be computed."""
+        metric = self.judge.metric
+        scores = [] if self.judge.pooled else [metric.score(self, span) for span in self.spans.values()]
+        scores = scores if scores and np.isfinite(scores).all() else [metric.score(self)]
+        return scores if np.isfinite(scores).all() else []
+
+    @property
+    def mean(self) -> float | None:
+        return float(np.mean(self.scores)) if self.scores else None
+
+    @property
+    def merit(self) -> float:
+        """Higher is better."""
+        return -np.inf if self.mean is None else self.judge.metric.sign * self.mean
+
+    def every_metric(self) -> dict[str, float]:
+        spans = [slice(None)] if self.judge.pooled else list(self.spans.values())
+        scores = [all_scores(self.judge.task, self, span) for span in spans]
+        means = defined({name: float(np.mean([score[name] for score in scores])) for name in scores[0]})
+        return means | ({} if self.mean is None else {self.judge.metric.name: self.mean})
+
+    def on(self, folds: tuple[int, ...]) -> "OutOfFold":
+        if folds == self.folds:
+            return self
+        return OutOfFold(
+            self.judge, folds, np.concatenate([self.raw[self.spans[fold]] for fold in folds]), self._constant
+        )

@@ -1,0 +1,114 @@
+"""The run, in a few plain sentences."""
+
+import numpy as np
+
+from schemas.columns import Target
+from schemas.errors import counted
+from schemas.figures import number, span
+from schemas.results import Effect
+from tasks.evaluation.decision import DecisionRule
+from tasks.evaluation.final import TestScores
+from tasks.evaluation.judge import Judge
+from tasks.evaluation.metrics import Predictions, all_scores, class_rates
+from tasks.evaluation.standings import Standings
+
+_FEW_TEST_ROWS = 50  # of the rarest class; below this, the out-of-fold rows say more
+
+
+def write_verdict(standings: Standings, test: TestScores, target: Target, judge: Judge) -> list[str]:
+    winner, metric = standings.winner, judge.metric.name
+    row, finished = winner.row, [entry for entry in standings.entries if entry.row.status == "finished"]
+    baseline = next(entry.row for entry in finished if entry.row.model == "baseline")
+    name = row.label if winner.trial else f"A blend of {len(winner.members)} models"
+    how = "won" if winner is finished[0] else f"is the simplest model tied with {finished[0].row.label}"
+    lines = []
+    if baseline.tied:
+        lines.append(
+            "Nothing beats the baseline: no model does better than chance would allow. Do not rely on this model."
+        )
+    if row.mean is not None and row.interval and standings.corrected is not None:
+        lines.append(
+            f"{name} {how}, with {metric} {number(row.mean)} in cross-validation (95% interval {span(row.interval)}; "
+            f"{number(standings.corrected)} when corrected for having been chosen)."
+        )
+    if not baseline.tied:
+        rivals = [entry.row for entry in finished if entry is not winner and entry.row is not baseline]
+        beaten = "It clearly beats the baseline" + (f" ({number(baseline.mean)})" if baseline.mean is not None else "")
+        if rivals and rivals[0].tied:
+            others = sum(rival.tied for rival in rivals) - 1
+            lines.append(
+                f"{beaten}, but cannot be told from {rivals[0].label}"
+                + (f" or {counted(others, 'other')}." if others else ".")
+            )
+        else:
+            lines.append(beaten + (f" and the runner-up, {rivals[0].label}." if rivals else "."))
+    lines += _effects(standings.effects)
+    if metric in test.scores and test.scored is not None:
+        lines.append(
+            f"On {len(test.scored.y):,} unseen test rows, {metric} is {number(test.scores[metric])} ({span(test.intervals[metric])})."
+        )
+    assert winner.predictions is not None
+    enough = (
+        test.scored is not None
+        and (np.bincount(test.scored.y, minlength=2).min() if target.task == "binary" else len(test.scored.y))
+        >= _FEW_TEST_ROWS
+    )
+    if not baseline.tied:
+        lines.append(
+            _expectation(
+                test.scored if enough and test.scored else winner.predictions,
+                target,
+                judge.rule,
+                "test" if enough else "out-of-fold",
+            )
+        )
+    return lines
+
+
+def _effects(effects: list[Effect]) -> list[str]:
+    lines = []
+    for method in dict.fromkeys(effect.method for effect in effects):
+        first, *weaker = (effect for effect in effects if effect.method == method)
+        did = (
+            "helped" if first.interval[0] > 0 else "harmed" if first.interval[1] < 0 else "made no clear difference to"
+        )
+        helped = [effect.model for effect in weaker if effect.interval[0] > 0 and did != "helped"]
+        aside = f", though it helped {', '.join(helped[:2])}" if helped else ""
+        shown = method.upper() if method in ("smote", "pca", "nmf", "adasyn") else f"The method {method}"
+        lines.append(f"{shown} {did} {first.model} (gain {first.gain:+.3g}){aside}.")
+    return [" ".join(lines[:4])] if lines else []
+
+
+def _expectation(predictions: Predictions, target: Target, rule: DecisionRule, rows: str) -> str:
+    scores, source = all_scores(target.task, predictions), f"Going by the {rows} rows, it"
+    if target.task == "regression":
+        miss = np.quantile(np.abs(predictions.values - predictions.y), 0.9)
+        return (
+            f"{source} is off by {number(scores['mae'])} on average, and by less than {number(miss)} on 9 rows in 10."
+        )
+    if target.task == "multiclass":
+        recall = class_rates(predictions)["recall"]
+        worst = int(np.nanargmin(recall))
+        weakest = (
+            f"; the hardest class is {target.labels[worst]!r}, of which it finds {recall[worst]:.0%}"
+            if recall[worst] < 1
+            else ""
+        )
+        return f"{source} gets about {100 * scores['accuracy']:.0f} of 100 rows right{weakest}."
+    false = 1 - scores["precision"]
+    if np.isnan(false):
+        alarms = "it raises no alarm"
+    elif false == 0:
+        alarms = "no alarm was false"
+    else:
+        alarms = (
+            f"about 1 in {1 / false:.0f} alarms is false"
+            if false < 0.4
+            else f"about {10 * false:.0f} in 10 alarms are false"
+            if false < 0.95
+            else "nearly all alarms are false"
+        )
+    line = f"{source} finds about {100 * scores['recall']:.0f} of 100 {target.positive!r} rows, and {alarms}."
+    if rule.costs is not None:
+        line += f" The expected cost is {number(rule.costs[predictions.y, predictions.labels].mean())} a row."
+    return line

@@ -1,0 +1,1 @@
+"""Clusters, outliers and rules in a table with no target."""

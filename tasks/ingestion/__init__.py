@@ -1,0 +1,1 @@
+"""Files, databases and frames in; a typed table out."""

@@ -1,0 +1,64 @@
+"""Cells as text, whatever reader or frame they came from."""
+
+import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Lower case. These are blank in any column; the doubtful ones can also be real levels.
+SURE_BLANKS = frozenset(
+    {"", "?", "nan", "null", "<na>", "nat", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+DOUBTFUL_BLANKS = frozenset({"na", "n/a", "n.a.", "none", "nil", "missing", "unknown", "-", "--", "–", "—", "."})
+ALL_BLANKS = SURE_BLANKS | DOUBTFUL_BLANKS
+
+
+def cell_text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value
+    if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
+        return None
+    if isinstance(value, float | np.floating):
+        return str(int(value)) if abs(value) < 1e15 and value == int(value) else str(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return str(value)
+
+
+def as_text(cells: pd.Series) -> pa.Array:
+    """The cells as trimmed Arrow strings."""
+    if isinstance(cells.dtype, pd.StringDtype):
+        text = pa.array(cells.array, pa.large_string())
+        text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    elif cells.dtype == object or len(cells) < 50:
+        text = pa.array([cell_text(value) for value in cells.array], pa.large_string())
+    else:
+        codes, values = pd.factorize(cells)
+        text = pa.array([cell_text(value) for value in values], pa.large_string()).take(pa.array(codes, mask=codes < 0))
+    return pc.utf8_trim_whitespace(text)
+
+
+def distinct(text: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """Each cell's position among the distinct values (-1 for a null), and those values."""
+    encoded = text.dictionary_encode()
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
+
+
+def spread(values: np.ndarray, codes: np.ndarray, blank: Any) -> np.ndarray:
+    """Per-cell results from per-value ones; code -1 picks the appended blank."""
+    return np.append(values, np.array([blank], values.dtype))[codes]
+
+
+def is_one_of(text: pa.Array, spellings: frozenset[str]) -> np.ndarray:
+    return mask(pc.is_in(pc.utf8_lower(text), pa.array(spellings, pa.large_string())))
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(text, pattern))
+
+
+def mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)

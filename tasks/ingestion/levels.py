@@ -1,0 +1,57 @@
+"""Which spellings are one level."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+_SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "on", "up"}
+_WORD = re.compile(r"[^\W\d_]{3}")
+_CODE = re.compile(r"\S*\d\S*")
+
+
+def level_key(level: str) -> str:
+    """Words match in any letter case. Short or digit-bearing codes, such as `a` and `A`, do not."""
+    level = " ".join(unicodedata.normalize("NFC", level).split())
+    folded = level.casefold()
+    return folded if folded in _SHORT_WORDS or (_WORD.search(level) and not _CODE.fullmatch(level)) else level
+
+
+def merge_spellings(levels: list[str], counts: np.ndarray) -> dict[str, str]:
+    """Each variant spelling, mapped to the commonest spelling of its level."""
+    chosen: dict[str, str] = {}
+    merged = {}
+    for _, level in sorted(zip((-counts).tolist(), levels, strict=True)):
+        if (first := chosen.setdefault(level_key(level), level)) != level:
+            merged[level] = first
+    return merged
+
+
+class Vocabulary:
+    """Known levels, found again however a later file spells them."""
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        self.levels = list(levels)
+        self._exact = {level: code for code, level in enumerate(self.levels)}
+        self._loose: dict[object, int] | None = None
+
+    def codes(self, levels: Sequence[str]) -> np.ndarray:
+        """Each level's position, or -1 for a new one."""
+        return np.array([self._exact[level] if level in self._exact else self._near(level) for level in levels], int)
+
+    def _near(self, level: str) -> int:
+        if self._loose is None:
+            loose: dict[object, int] = {}
+            for code, known in enumerate(self.levels):
+                key = _loose_key(known)
+                loose[key] = -1 if key in loose else code
+            self._loose = loose
+        return self._loose.get(_loose_key(level), -1)
+
+
+def _loose_key(level: str) -> object:
+    """pandas.read_csv turns `007` into 7 and `1` into 1.0, so numbers match by value."""
+    if number := re.fullmatch(r"([+-]?\d{1,100})(\.0*)?", level):
+        return int(number[1])
+    return float(level) if re.fullmatch(r"[+-]?\d*\.\d+", level) else level_key(level).casefold()

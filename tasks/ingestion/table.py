@@ -1,0 +1,146 @@
+"""Read a source into a typed table."""
+
+import hashlib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from schemas.columns import Column, Finding, Kind
+from schemas.contract import Breach, Contract
+from schemas.contract_file import read_contract
+from schemas.errors import InputError, listed, unknown
+from schemas.settings import TableSettings
+from tasks.ingestion.cells import as_text
+from tasks.ingestion.inference import infer_columns
+from tasks.ingestion.layout import is_unnamed
+from tasks.ingestion.levels import Vocabulary, merge_spellings
+from tasks.ingestion.names import find_name
+from tasks.ingestion.readers import read_chunks
+from tasks.ingestion.source import Reading, file_digest, source_file
+from tasks.ingestion.values import EXPECTED, Parsed, parse
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    columns: dict[str, Column]
+    spelt: dict[str, pd.Series]  # the target's cells, as written
+    unreadable: list[Breach]
+    contract: Contract  # the user's, under the table's names; empty if there is none
+    reading: Reading
+    findings: list[Finding]
+
+    def name(self, wanted: str, role: str) -> str:
+        return column_named(wanted, self.columns, role)
+
+
+def column_named(wanted: str, names: Iterable[str], role: str) -> str:
+    if (name := find_name(wanted, list(names))) is None:
+        raise unknown(f"column for {role}:", wanted, names)
+    return name
+
+
+def read_table(settings: TableSettings, targets: Iterable[str] = (), as_levels: Iterable[str] = ()) -> Table:
+    """`as_levels` names columns that a method needs as categories, whatever they look like."""
+    targets = list(targets)
+    reading = Reading(expected=tuple(name for name in targets if not is_unnamed(name)))
+    raw = _without_padding(_joined(list(read_chunks(settings, reading))), targets, reading)
+    if (
+        reading.headerless
+        and len(targets) == 1
+        and not targets[0].lower().startswith("col")
+        and not targets[0].isdigit()
+    ):
+        reading.say(f"the last column is taken as the target {targets[0]!r} (--target column_N picks another)")
+        raw = raw.rename(columns={raw.columns[-1]: targets[0]})
+
+    stated = read_contract(settings.contract).rules if settings.contract else {}
+    dropped = {column_named(name, raw.columns, "--drop") for name in settings.drop}
+    if absent := [name for name in stated if find_name(name, list(raw.columns)) is None]:
+        raise InputError(f"The data breaks the contract: it lacks {listed(absent)}. Restore it, or edit the contract.")
+    contract = Contract({column_named(name, raw.columns, "the contract"): rule for name, rule in stated.items()})
+    orders = {column_named(name, raw.columns, "--ordered"): levels for name, levels in settings.ordered.items()}
+    types: dict[str, Kind] = {name: rule.type for name, rule in contract.rules.items()}
+    types |= {column_named(name, raw.columns, "--types"): kind for name, kind in settings.types.items()}
+    types |= {column_named(name, raw.columns, "a method"): "categorical" for name in [*as_levels, *orders]}
+
+    def typed(inferred: tuple[Column, Parsed | None]) -> Parsed:
+        return inferred[1] or parse(raw[inferred[0].name], inferred[0])
+
+    inferred = infer_columns(raw, types, dropped, settings, reading)
+    with ThreadPoolExecutor() as threads:
+        parsed = list(threads.map(typed, inferred))
+    columns, values, unreadable = {}, {}, []
+    findings: list[Finding] = []
+    for (column, _), (cells, bad) in zip(inferred, parsed, strict=True):
+        name = column.name
+        if column.kind == "categorical":
+            cells = _merged(name, cells, findings)
+        if name in orders:
+            column = replace(column, order=_checked_order(name, orders[name], cells))
+        if len(bad):
+            unreadable.append(Breach(name, EXPECTED[column.kind], raw[name].iloc[bad]))
+        columns[name], values[name] = column, cells
+    spelt = {name: raw[name] for name in (column_named(name, raw.columns, "--target") for name in targets)}
+    return Table(pd.DataFrame(values, copy=False), columns, spelt, unreadable, contract, reading, findings)
+
+
+def source_digest(settings: TableSettings) -> str:
+    """A digest of the source's content."""
+    if path := source_file(settings):
+        return file_digest(path)
+    digest = hashlib.sha256()
+    for chunk in read_chunks(settings, Reading()):
+        digest.update(repr(list(chunk.dtypes.items())).encode())
+        for _, cells in chunk.items():
+            cells = pd.Series(as_text(cells), dtype="str") if cells.dtype == object else cells
+            digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
+    raw = pd.concat(chunks) if len(chunks) > 1 else chunks[0]
+    # Chunks with different levels lose their type when joined.
+    levels = [name for name, dtype in chunks[0].dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+    return raw.astype(dict.fromkeys(levels, "category")) if len(chunks) > 1 and levels else raw
+
+
+def _without_padding(raw: pd.DataFrame, targets: list[str], reading: Reading) -> pd.DataFrame:
+    """Drop nameless columns that are empty, or that only number the rows."""
+    for position, name in enumerate(raw.columns):
+        if not is_unnamed(name) or name in targets or (reading.headerless and position < raw.shape[1] - 1):
+            continue
+        cells = pd.Series(as_text(raw[name]), dtype="str").fillna("")
+        if (cells == "").all():
+            reading.say(f"left out the empty, nameless column {position + 1}")
+        elif position == 0 and cells.str.fullmatch(r"\d{1,15}").all() and (np.diff(cells.astype(int)) == 1).all():
+            reading.say("left out the nameless first column, which numbers the rows")
+        else:
+            continue
+        raw = raw.drop(columns=name)
+    return raw
+
+
+def _merged(name: str, cells: pd.Categorical, findings: list[Finding]) -> pd.Categorical:
+    """One level for each set of spellings, in sorted order, so that the order of rows does not matter."""
+    counts = np.bincount(cells.codes.astype(int) + 1, minlength=len(cells.categories) + 1)[1:]
+    levels = cells.categories
+    # A column with a new level on nearly every row holds identifiers, which are never merged.
+    merged = merge_spellings(levels.tolist(), counts) if len(levels) <= max(1000, len(cells) // 2) else {}
+    if merged:
+        shown = ", ".join(f"{variant!r} as {level!r}" for variant, level in list(merged.items())[:4])
+        findings.append(Finding("merged_levels", name, f"{name!r} spells some levels in several ways; read {shown}."))
+        levels = pd.Index([merged.get(level, level) for level in levels], dtype="str")
+    elif len(levels) > max(1000, len(cells) // 2):
+        return cells
+    codes, levels = pd.factorize(levels, sort=True)
+    return pd.Categorical.from_codes(np.append(codes, -1)[cells.codes], levels, validate=False)
+
+
+def _checked_order(name: str, order: list[str], cells: pd.Categorical) -> tuple[str, ...]:
+    if len(strangers := cells.categories[Vocabulary(order).codes(cells.categories.tolist()) < 0]):
+        raise InputError(f"Column {name!r} also holds {listed(strangers)}. Add that to its order in --ordered.")
+    return tuple(order)

@@ -1,0 +1,1 @@
+"""Splits, and the encodings that are fitted inside each fold."""

@@ -1,0 +1,68 @@
+"""The second encoding, for learners that cannot take codes: one column a level, and numbers filled and scaled."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from tasks.preprocessing.coder import MANY_LEVELS, Coder
+
+_KNOTS = 100
+_STATISTICS_ROWS = 100_000
+_FARTHEST = 1e4
+
+
+class Expander:
+    """`onehot` leaves numbers alone. `scaled` fills blanks with the median and standardises. `ranked` maps each
+    number to the normal score of its rank, which tames outliers and skew."""
+
+    def __init__(self, encoding: str, coder: Coder, codes: np.ndarray) -> None:
+        self.encoding, self.words = encoding, coder.words
+        self.numeric = np.setdiff1d(np.arange(codes.shape[1]), [*coder.categorical, *coder.words])
+        codes = codes[:: len(codes) // _STATISTICS_ROWS + 1]
+        pairs = []
+        for column in coder.categorical:
+            seen, counts = np.unique(codes[~np.isnan(codes[:, column]), column], return_counts=True)
+            pairs += [(column, int(code)) for code in seen[np.argsort(-counts, kind="stable")[:MANY_LEVELS]]]
+        self.hot_columns, self.hot_codes = np.array(pairs, int).reshape(-1, 2).T
+        numbers = np.asfortranarray(codes[:, self.numeric], float)
+        blank = np.isnan(numbers)
+        self.flagged = np.flatnonzero(blank.any(axis=0) & (encoding != "onehot"))
+        self.fill = np.zeros(len(self.numeric))
+        for column, known in enumerate(~blank.T):
+            self.fill[column] = np.median(numbers[known, column]) if known.any() else 0
+        numbers = np.where(blank, self.fill, numbers)
+        self.knots: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        if encoding == "ranked":
+            shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
+            for column, quantiles in enumerate(np.sort(numbers, axis=0)[(shares * len(numbers)).astype(int)].T):
+                knots, which = np.unique(quantiles, return_inverse=True)
+                if len(knots) > 2:
+                    self.knots[column] = knots, np.bincount(which, ndtri(shares)) / np.bincount(which)
+            self._rank(numbers)
+        self.mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
+        # A column that never varied says nothing, whatever it holds later.
+        self.scale = np.where(spread > 1e-7 * np.abs(self.mean), spread, np.inf)
+        self.names = [coder.names[column] for column in self.numeric]
+        self.names += [f"{self.names[column]} is blank" for column in self.flagged]
+        self.names += [f"{coder.names[column]} = {coder.levels[column][code]}" for column, code in pairs]
+        self.names += [coder.names[column] for column in coder.words]
+
+    def _rank(self, numbers: np.ndarray) -> None:
+        for column, (knots, scores) in self.knots.items():
+            numbers[:, column] = np.interp(numbers[:, column], knots, scores)
+
+    def transform(self, codes: np.ndarray) -> np.ndarray:
+        dense = np.empty((len(codes), len(self.names)), np.float32)
+        step = max(1, 1_000_000 // len(self.names))
+        for start in range(0, len(codes), step):
+            dense[start : start + step] = self._block(codes[start : start + step])
+        return dense
+
+    def _block(self, codes: np.ndarray) -> np.ndarray:
+        numbers = codes[:, self.numeric]
+        blank = np.isnan(numbers)
+        if self.encoding != "onehot":
+            numbers = np.where(blank, self.fill, numbers)
+            self._rank(numbers)
+            numbers = np.clip((numbers - self.mean) / self.scale, -_FARTHEST, _FARTHEST)
+        hot = codes[:, self.hot_columns] == self.hot_codes
+        return np.hstack([numbers, blank[:, self.flagged], hot, np.log1p(codes[:, self.words])], dtype=np.float32)

@@ -1,0 +1,62 @@
+"""One candidate, fitted on one set of rows: the steps from features to an answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from tasks.preprocessing.coder import Coder
+from tasks.preprocessing.expander import Expander
+from tasks.preprocessing.features import Features
+
+
+@dataclass
+class Pipeline:
+    estimator: Any
+    classes: int
+    coder: Coder | None = None
+    expander: Expander | None = None
+    reducer: Any = None
+    rows: str = ""  # names the training rows: pipelines that share them share their encodings
+    centre: float = 0.0
+    scale: float = 1.0
+
+    def predict(self, features: Features, shared: dict[Any, np.ndarray] | None = None) -> np.ndarray:
+        """Numbers, or each class's uncalibrated share."""
+        return self.answer(self.encode(features, {} if shared is None else shared))
+
+    def encode(self, features: Features, shared: dict[Any, np.ndarray]) -> np.ndarray:
+        if self.coder is None:
+            return features.values
+        if self.rows not in shared:
+            shared[self.rows] = self.coder.transform(features)
+        if self.expander is None:
+            return shared[self.rows]
+        if (key := (self.rows, self.expander.encoding)) not in shared:
+            # In float64, a row's answer does not depend on the batch that BLAS sums it in.
+            shared[key] = self.expander.transform(shared[self.rows]).astype(float)
+        return shared[key] if self.reducer is None else self.reducer.transform(shared[key])
+
+    def answer(self, X: np.ndarray) -> np.ndarray:
+        if not self.classes:
+            return np.ravel(self.estimator.predict(X)) * self.scale + self.centre
+        if hasattr(self.estimator, "predict_proba"):
+            shares = self.estimator.predict_proba(X)
+        elif hasattr(self.estimator, "decision_function"):
+            margins = self.estimator.decision_function(X)
+            shares = softmax(np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins, axis=1)
+        else:
+            shares = self.estimator.predict(X)[:, None] == self.estimator.classes_
+        # A very rare class can be absent from a fold.
+        every = np.zeros((len(X), self.classes))
+        every[:, np.asarray(self.estimator.classes_, int)] = shares
+        return every
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns that the estimator sees."""
+        names = self.expander.names if self.expander else self.coder.names if self.coder else []
+        if hasattr(self.reducer, "get_support"):
+            return [name for name, kept in zip(names, self.reducer.get_support(), strict=True) if kept]
+        return names if self.reducer is None else [f"component {i + 1}" for i in range(len(names))]

@@ -1,0 +1,129 @@
+"""The files that a training run leaves: its page, its figures and its tables."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+from schemas.contract_file import contract_text
+from schemas.results import RunResult
+from schemas.settings import PIPELINE_FORMAT, Settings, is_url
+from tasks.evaluation.evaluation import Evaluation
+from tasks.evaluation.judge import Judge
+from tasks.reporting.behaviour import class_table, slider_counts
+from tasks.reporting.page import figure_files, render
+from tasks.reporting.report import Report
+from tasks.scoring.output import inert
+from tasks.training.setup import Split
+from tasks.validation.check import summarise_columns
+from tasks.validation.dataset import Audit, Dataset
+
+_WORST_ROWS = 20
+
+
+def pipeline_text(settings: Settings) -> str:
+    """The settings as a pipeline file to keep beside the data."""
+    content = settings.model_dump(mode="json", exclude_defaults=True, exclude={"workspace", "force", "jobs", "dask"})
+    for key in content.keys() & {"data", "contract"}:
+        content[key] = content[key] if is_url(content[key]) else Path(content[key]).name
+    return tomli_w.dumps({"format": PIPELINE_FORMAT} | _without_none(content))
+
+
+def _without_none(content: Any) -> Any:
+    if isinstance(content, dict):
+        return {key: _without_none(value) for key, value in content.items() if value is not None}
+    return [_without_none(value) for value in content if value is not None] if isinstance(content, list) else content
+
+
+def audit_files(audit: Audit, findings: list[Any]) -> dict[str, bytes]:
+    files = {
+        "contract.toml": contract_text(audit.contract),
+        "findings.json": json.dumps([asdict(f) for f in findings], indent=1),
+    }
+    if len(audit.set_aside):
+        files["set_aside.csv"] = inert(audit.set_aside)[0].to_csv(index=False)
+    return {name: text.encode() for name, text in files.items()}
+
+
+def run_files(
+    result: RunResult,
+    data: Dataset,
+    split: Split,
+    judge: Judge,
+    evaluation: Evaluation,
+    report: Report,
+    settings: Settings,
+) -> dict[str, bytes]:
+    labels, seen, test = data.target.labels, report.seen, evaluation.test
+    source_rows, pipeline = data.frame.index.to_numpy() + 1, pipeline_text(settings)
+    intervals = [
+        bound for row in result.leaderboard if row.interval and row.model != "baseline" for bound in row.interval
+    ]
+    page = render(
+        "run.html",
+        result=result,
+        target=data.target,
+        source=Path(settings.source_name).name,
+        sizes={
+            "rows": len(data.y),
+            "train": len(split.train),
+            "test": len(split.test),
+            "folds": len(split.folds),
+            "seen": len(seen.y),
+        },
+        scale=(min(intervals), max(intervals) - min(intervals) or 1) if intervals else (0, 1),
+        higher=judge.metric.sign > 0,
+        baseline=test.baseline,
+        rule=str(judge.rule),
+        costs=judge.rule.costs.tolist() if judge.rule.costs is not None else [[0, 1], [1, 0]],
+        slider=slider_counts(seen) | {"start": [int(((seen.labels == 1) & (seen.y == y)).sum()) for y in (1, 0)]}
+        if len(labels) == 2
+        else None,
+        classes=class_table(test.scored or seen, labels) if labels else [],
+        columns=summarise_columns(data.frame, data),
+        report=report,
+        diagnosed=settings.diagnose,
+        simplest=None if (simplest := evaluation.standings.simplest) is evaluation.standings.winner else simplest.row,
+        worst=_worst_rows(data, split, report) if settings.show_rows else None,
+        pipeline=pipeline,
+    )
+    folds = np.full(len(split.train), -1)
+    for number, fold in reversed(list(enumerate(split.folds))):
+        folds[fold.valid] = number
+    parts = pd.DataFrame({"row": source_rows, "part": "unused", "fold": -1})
+    parts.loc[split.train, "part"], parts.loc[split.train, "fold"], parts.loc[split.test, "part"] = (
+        "train",
+        folds,
+        "test",
+    )
+    answers = {f"probability_{label}": seen.values[:, code] for code, label in enumerate(labels)} or {
+        "prediction": seen.values
+    }
+    actual = pd.Categorical.from_codes(seen.y, labels) if labels else seen.y
+    leaderboard = pd.DataFrame([row.model_dump(exclude={"metrics"}) for row in result.leaderboard])
+    return {
+        "report.html": page.encode(),
+        "pipeline.toml": pipeline.encode(),
+        "leaderboard.csv": inert(leaderboard)[0].to_csv(index=False).encode(),
+        "split.parquet": parts.to_parquet(index=False),
+        "out_of_fold.parquet": pd.DataFrame(
+            {"row": source_rows[split.train[report.rows]], "actual": actual} | answers
+        ).to_parquet(index=False),
+        **audit_files(data, result.findings),
+        **figure_files([figure for figures in report.sections.values() for figure in figures]),
+    }
+
+
+def _worst_rows(data: Dataset, split: Split, report: Report) -> pd.DataFrame:
+    seen, labels = report.seen, data.target.labels
+    badness = -seen.values[np.arange(len(seen.y)), seen.y] if labels else np.abs(seen.values - seen.y)
+    worst = np.argsort(-badness)[:_WORST_ROWS]
+    rows = data.frame.iloc[split.train[report.rows[worst]]][
+        [*data.named("identifier"), *data.named("target"), *data.named("feature")][:30]
+    ]
+    answers = np.array(labels)[seen.labels[worst]] if labels else seen.values[worst].round(4)
+    return pd.concat([pd.DataFrame({"row": rows.index + 1, "predicted": answers}, rows.index), rows], axis=1)

@@ -1,0 +1,60 @@
+"""Charts of the field: cost against score, the effect of each method, and over-fitting."""
+
+import pandas as pd
+
+from schemas.results import Row
+from tasks.evaluation.standings import Standings
+from tasks.reporting.chart import Chart
+
+_SHOWN = 8
+
+
+def field_charts(standings: Standings, metric: str) -> list[Chart]:
+    rows = [entry.row for entry in standings.entries if entry.row.mean is not None and entry.row.model != "baseline"]
+    charts = []
+    if len(rows) > 1:
+        families = list(dict.fromkeys(row.model for row in rows))
+        for key, title, unit in (
+            ("fit_seconds", "fit", "Seconds for one fit"),
+            ("predict_ms", "predict", "Milliseconds for 1,000 rows, one fold's model"),
+        ):
+            data = pd.DataFrame({"series": row.model, "x": max(getattr(row, key), 1e-4), "y": row.mean} for row in rows)
+            options = {"log_x": True, "order": families}
+            charts.append(
+                Chart(
+                    f"{title}_time",
+                    "points",
+                    f"Score against {title} time",
+                    "Each point is a candidate.",
+                    data,
+                    unit,
+                    metric,
+                    options,
+                )
+            )
+    if effects := standings.effects[:20]:
+        data = pd.DataFrame(
+            {"label": f"{e.method} on {e.model}", "value": e.gain, "low": e.interval[0], "high": e.interval[1]}
+            for e in effects
+        )
+        note = "The same model on the same rows, with and without. A line that crosses zero shows no clear effect."
+        charts.append(
+            Chart(
+                "effects", "bars", "Did resampling or reducing help?", note, data, f"Gain in {metric} (right is better)"
+            )
+        )
+    return charts
+
+
+def overfit_charts(rows: list[Row], metric: str) -> list[Chart]:
+    scored = [
+        row for row in rows if row.status == "finished" and row.train_score is not None and row.model != "baseline"
+    ]
+    data = pd.DataFrame(
+        {"label": label, "series": series, "value": value}
+        for row in scored[:_SHOWN]
+        for label, series, value in ((row.label, "validation rows", row.mean), ("", "training rows", row.train_score))
+        if row.mean is not None
+    )
+    note = "A wide gap means that the model memorises: more rows or a simpler model may help. Poor scores on both call for better columns."
+    return [Chart("overfit", "bars", "Training against validation score", note, data, metric)] if len(data) else []

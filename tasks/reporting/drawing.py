@@ -1,0 +1,254 @@
+"""Draws charts, in one style."""
+
+import io
+import re
+from functools import cache
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib import font_manager, ticker
+from matplotlib.figure import Figure
+
+from schemas.errors import shorten
+from tasks.reporting.chart import Chart, Drawn
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart; dashes and markers repeat the distinction.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#777777")
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = "o^sDvP<X"
+_INK, _FAINT = "#1c2430", "#9aa4b2"
+_WIDTH, _HEIGHT = 5.0, 3.6
+_WIDE_SCRIPTS = (
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "PingFang SC",
+    "Hiragino Sans",
+    "Arial Unicode MS",
+    "Noto Sans Devanagari",
+    "Noto Sans Thai",
+)
+
+
+@cache
+def _style() -> dict[str, Any]:
+    installed = set(font_manager.get_font_names())
+    return {
+        "font.family": ["DejaVu Sans", *[name for name in _WIDE_SCRIPTS if name in installed][:2]],
+        "font.size": 9.5,
+        "text.parse_math": False,  # a `$` in a user's name is a dollar sign
+        "svg.fonttype": "none",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": _FAINT,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+        "grid.color": "#e8ebf0",
+        "xtick.major.size": 0,
+        "ytick.major.size": 0,
+        "legend.fontsize": 8.5,
+        "legend.framealpha": 0.85,
+        "legend.edgecolor": "none",
+    } | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _INK)
+
+
+def draw(_: object, chart: Chart, for_page: bool = True) -> Drawn:
+    with matplotlib.rc_context(_style()):
+        figure = Figure((_WIDTH, _HEIGHT))
+        axes = figure.add_axes((0.14, 0.14, 0.82, 0.78))
+        axes.set(xlabel=_text(chart.x, 60), ylabel=_text(chart.y, 44))
+        _KINDS[chart.kind](axes, chart)
+        svg, png = io.StringIO(), io.BytesIO()
+        if for_page:
+            figure.savefig(svg, format="svg", dpi=130, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        if chart.main:
+            figure.text(
+                0.5, 1 - 0.08 / figure.get_figheight(), _text(chart.title, 56), ha="center", va="top", weight="bold"
+            )
+            figure.savefig(png, format="png", dpi=130 if for_page else 100, pil_kwargs={"compress_level": 3})
+    inline = svg.getvalue().partition("<svg")
+    return Drawn(chart, re.sub(r' id="[a-z\d.]+_\d+"', "", inline[1] + inline[2]), png.getvalue() or None)
+
+
+def _text(text: object, width: int) -> str:
+    return shorten(re.sub(r"[\x00-\x1f\x7f]", " ", str(text)), width)
+
+
+def _inches(labels: list[str]) -> float:
+    return 0.15 + 0.076 * max(
+        sum(1.75 if ord(letter) > 0x2E7F else 1.2 if letter.isupper() else 1 for letter in label) for label in labels
+    )
+
+
+def _place(axes: Any, height: float, left: float, bottom: float, width: float = _WIDTH) -> None:
+    """Margins from the labels' lengths. A layout engine would draw everything twice to find them."""
+    left = min(left, width * 0.6)
+    axes.figure.set_size_inches(width, height)
+    axes.set_position((left / width, bottom / height, (width - left - 0.25) / width, (height - bottom - 0.3) / height))
+
+
+def _compact(value: float, _: Any = None) -> str:
+    for size, suffix in ((1e12, None), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(size, 1e4):
+            return f"{value / size:.4g}{suffix}" if suffix else f"{value:.2g}"
+    return f"{round(value, 12):.5g}"
+
+
+def _frame(axes: Any, chart: Chart, handles: dict[str, Any]) -> None:
+    options = chart.options
+    if options.get("log_x"):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis.get_scale() == "linear":
+            axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_formatter(_compact)
+    axes.grid(True)
+    if options.get("diagonal"):
+        low, high = max(axes.get_xlim()[0], axes.get_ylim()[0]), min(axes.get_xlim()[1], axes.get_ylim()[1])
+        axes.plot([low, high], [low, high], ":", color=_FAINT, scalex=False, scaley=False)
+    if "level" in options:
+        axes.axhline(options["level"], linestyle=":", color=_FAINT)
+    if point := options.get("point"):
+        [handles["chosen threshold"]] = axes.plot(*point, "o", color=_INK, markerfacecolor="white", markeredgewidth=2)
+    if len(handles) > 1 or options.get("legend"):
+        names = [_text(name, 34) for name in handles]
+        axes.legend(
+            list(handles.values()),
+            names,
+            loc=options.get("legend", "best"),
+            ncols=1 + (len(names) > 6 and max(map(len, names)) < 16),
+        )
+
+
+def _lines(axes: Any, chart: Chart) -> None:
+    handles = {}
+    if (dots := chart.options.get("dots")) is not None:
+        axes.plot(*dots, ".", color=_FAINT, markersize=3, alpha=0.6, rasterized=True)
+    for index, (name, part) in enumerate(chart.data.groupby("series", sort=False)):
+        if index >= len(COLOURS):
+            axes.plot(part["x"], part["y"], color=_FAINT, linewidth=0.6, zorder=1)
+            continue
+        look = {"color": COLOURS[index], "linestyle": _DASHES[index % 4], "marker": "o" if len(part) <= 12 else None}
+        [handles[name]] = axes.plot(
+            part["x"], part["y"], linewidth=1.4 if index else 2, markersize=4, zorder=3 - index / 10, **look
+        )
+        if "low" in part:
+            axes.fill_between(part["x"], part["low"], part["high"], color=COLOURS[index], alpha=0.2, linewidth=0)
+    _frame(axes, chart, handles)
+
+
+def _points(axes: Any, chart: Chart) -> None:
+    data, handles = chart.data, {}
+    size = 7 if len(data) < 50 else 4.5 if len(data) < 400 else 3
+    for index, name in enumerate(chart.options.get("order") or data["series"].value_counts().index):
+        part = data[data["series"] == name]
+        look = {
+            "color": COLOURS[index % 8],
+            "markersize": size,
+            "markeredgewidth": 0,
+            "alpha": 0.9 if len(data) < 50 else 0.65,
+        }
+        [handles[name]] = axes.plot(
+            part["x"], part["y"], _MARKERS[(index + index // 8) % 8], rasterized=len(data) > 100, **look
+        )
+    if "marked" in data and len(wrong := data[data["marked"]]):
+        [handles["predicted wrongly"]] = axes.plot(
+            wrong["x"], wrong["y"], "x", color=_INK, markersize=size + 1.5, markeredgewidth=0.8, rasterized=True
+        )
+    _frame(axes, chart, dict(list(handles.items())[:12]))
+
+
+def _bars(axes: Any, chart: Chart) -> None:
+    data = chart.data
+    labels, places = [_text(label, 30) for label in data["label"]], np.arange(len(data))
+    _place(axes, max(1.7, 0.85 + 0.23 * len(data)), _inches(labels), 0.5)
+    series = pd.factorize(data["series"]) if "series" in data else (np.zeros(len(data), int), [])
+    bars = axes.barh(places, data["value"], 0.68, color=[COLOURS[index % 8] for index in series[0]])
+    if "low" in data:
+        axes.hlines(places, data["low"], data["high"], color=_INK, linewidth=1.2)
+    axes.set_yticks(places, labels)
+    axes.set_ylim(len(data) - 0.4, -0.6)
+    axes.axvline(0, color=_FAINT, linewidth=0.8)
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(4))
+    axes.xaxis.set_major_formatter(_compact)
+    axes.grid(True, axis="x")
+    if len(series[1]) > 1:
+        axes.legend(
+            [bars[list(series[0]).index(i)] for i in range(len(series[1]))],
+            [_text(name, 24) for name in series[1]],
+            loc="best",
+        )
+
+
+def _matrix(axes: Any, chart: Chart) -> None:
+    counts, many = chart.data.to_numpy(), len(chart.data) > 10
+    labels = [_text(label, 12 if many else 18) for label in chart.data.index]
+    upright = _inches(labels) * len(labels) > 3.6
+    bottom = 0.35 + (_inches(labels) if upright else 0.2)
+    _place(axes, (4.2 if many else 3.0) + bottom, _inches(labels) + 0.3, bottom)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    step = len(labels) // 32 + 1
+    size = {"fontsize": 7 if many else 9}
+    axes.set_xticks(range(0, len(labels), step), labels[::step], rotation=90 * upright, **size)
+    axes.set_yticks(range(0, len(labels), step), labels[::step], **size)
+    for (row, column), count in np.ndenumerate(counts if not many else np.empty((0, 0))):
+        if count or len(labels) < 5:
+            colour = "white" if shares[row, column] > 0.55 else _INK
+            axes.text(
+                column,
+                row,
+                _compact(count),
+                ha="center",
+                va="center",
+                color=colour,
+                fontsize=11 if len(labels) < 5 else 8,
+            )
+    axes.spines[:].set_visible(False)
+
+
+def _tree(axes: Any, chart: Chart) -> None:
+    from sklearn.tree import plot_tree
+
+    _place(axes, 4.2, 0.1, 0.05, width=10)
+    names = [_text(name, 18) for name in chart.options["names"]]
+    classes = [_text(label, 14) for label in chart.options["classes"]] or None
+    boxes = plot_tree(
+        chart.options["tree"],
+        max_depth=3,
+        feature_names=names,
+        class_names=classes,
+        impurity=False,
+        rounded=True,
+        fontsize=7.5,
+        ax=axes,
+    )
+    for box in boxes if classes else []:
+        box.set_text(re.sub(r"value = \[[^\]]*\]\n", "", box.get_text()))
+
+
+def _dendrogram(axes: Any, chart: Chart) -> None:
+    from scipy.cluster.hierarchy import dendrogram
+
+    dendrogram(
+        chart.data.to_numpy(),
+        25,
+        "lastp",
+        ax=axes,
+        link_color_func=lambda _: COLOURS[0],
+        leaf_rotation=90,
+        leaf_font_size=7,
+    )
+    _place(axes, _HEIGHT, 0.7, 0.7)
+
+
+_KINDS = {
+    "lines": _lines,
+    "points": _points,
+    "bars": _bars,
+    "matrix": _matrix,
+    "tree": _tree,
+    "dendrogram": _dendrogram,
+}

@@ -1,0 +1,127 @@
+"""Which columns matter, and how. Fold models are asked about their own validation rows, never the test rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mlalgos.base import standardised
+from tasks.evaluation.final import scored_by
+from tasks.evaluation.metrics import Metric
+from tasks.preprocessing.features import WORD_SLOTS, Features
+from tasks.reporting.chart import Chart, curve
+from tasks.scoring.predictor import Predictor
+from tasks.training.workbench import Workbench, sample_rows
+
+_MOST_COLUMNS, _SHOWN, _LEADING = 40, 15, 3
+_GRID = 9
+
+
+@dataclass(frozen=True)
+class Explanation:
+    charts: list[Chart]
+    leading: list[int]  # columns of the feature matrix, the most important first
+
+
+def explain(bench: Workbench, predictors: dict[int, Predictor], metric: Metric, rows_each: int) -> Explanation:
+    random, source = np.random.default_rng(bench.seed), bench.featurizer
+    names = _promising(bench)
+    losses, samples = [], []
+    for fold, predictor in predictors.items():
+        rows = _sample(bench, bench.folds[fold].valid, rows_each)
+        samples.append(features := bench.features.take(rows))
+        versions = [features, *(_shuffled(bench, features, name, random.permutation(len(rows))) for name in names)]
+        scored = scored_by(predictor, _stacked(versions), np.tile(bench.rows.y[rows], len(versions)))
+        scores = np.array(
+            [metric.score(scored, slice(i * len(rows), (i + 1) * len(rows))) for i in range(len(versions))]
+        )
+        losses.append(metric.sign * (scores[0] - scores[1:]))
+    importance = pd.Series(np.nan_to_num(losses).mean(axis=0), names).sort_values(ascending=False)
+    note = (
+        f"How much worse {metric.name} gets when a column is shuffled, on {sum(map(len, samples)):,} out-of-fold rows."
+    )
+    if len(names) < len(source.columns):
+        note += f" The {len(names)} columns most correlated with the target were tried."
+    data = pd.DataFrame({"label": importance.index, "value": importance.to_numpy()}).head(_SHOWN)
+    charts = [Chart("importance", "bars", "Permutation importance", note, data, f"Loss in {metric.name}", main=True)]
+    leading = [source.sources.index(name) for name in importance.index if source.sources.count(name) == 1]
+    predictor = next(iter(predictors.values()))
+    few = samples[0].take(random.permutation(len(samples[0]))[:100])
+    charts += [chart for column in leading[:_LEADING] if (chart := _dependence(bench, predictor, few, column))]
+    return Explanation(charts, leading)
+
+
+def _promising(bench: Workbench) -> list[str]:
+    source = bench.featurizer
+    if len(source.columns) <= _MOST_COLUMNS:
+        return [column.name for column in source.columns]
+    rows = sample_rows(bench.rows.y, bench.rows.classes, 3_000, bench.seed)
+    y = bench.rows.y[rows]
+    targets = (y[:, None] == np.unique(y)) if bench.rows.classes else y[:, None]
+    strength = np.abs(standardised(bench.features.values[rows]).T @ standardised(targets.astype(float))).max(axis=1)
+    ranked = [*source.texts, *(source.sources[column] for column in np.argsort(-strength))]
+    return list(dict.fromkeys(ranked))[:_MOST_COLUMNS]
+
+
+def _sample(bench: Workbench, rows: np.ndarray, most: int) -> np.ndarray:
+    """With a rare class kept whole, as far as half the sample allows."""
+    rows = np.random.default_rng(bench.seed).permutation(rows)
+    if bench.rows.classes == 2:
+        rare = bench.rows.y[rows] == np.bincount(bench.rows.y).argmin()
+        rows = np.concatenate([rows[rare][: most // 2], rows[~rare]]) if rare.mean() < 0.2 else rows
+    return rows[:most]
+
+
+def _shuffled(bench: Workbench, features: Features, name: str, order: np.ndarray) -> Features:
+    source, values, words = bench.featurizer, features.values.copy(), features.words
+    columns = [column for column, origin in enumerate(source.sources) if origin == name]
+    values[:, columns] = values[order[:, None], columns]
+    if words is not None and name in source.texts:
+        parts = [words[:, index * WORD_SLOTS : (index + 1) * WORD_SLOTS] for index in range(len(source.texts))]
+        words = sparse.hstack(
+            [part[order] if text == name else part for text, part in zip(source.texts, parts, strict=True)], "csr"
+        )
+    return Features(values, words)
+
+
+def _stacked(versions: list[Features]) -> Features:
+    words = None if versions[0].words is None else sparse.vstack([version.words for version in versions], "csr")
+    return Features(np.vstack([version.values for version in versions]), words)
+
+
+def _dependence(bench: Workbench, predictor: Predictor, features: Features, column: int) -> Chart | None:
+    name, levels = bench.featurizer.names[column], bench.featurizer.levels.get(column)
+    known = pd.Series(bench.features.values[:20_000, column]).dropna()
+    if levels:
+        counts = known[known >= 0].value_counts()
+        grid = counts[counts >= 5].index[:_GRID].to_numpy()
+    else:
+        grid = np.unique(known.quantile(np.linspace(0.02, 0.98, _GRID + 3), "nearest").dropna())
+    if len(grid) < 2:
+        return None
+    stacked = _stacked([features] * len(grid))
+    stacked.values[:, column] = np.repeat(grid, len(features))
+    means = predictor.values(stacked).reshape(len(grid), len(features), -1).mean(axis=1)
+    labels = bench.labels
+    # Of many classes, those that the column moves most.
+    shown = (
+        [0]
+        if not labels
+        else [1]
+        if len(labels) == 2
+        else np.argsort(-np.ptp(means, axis=0))[: 1 if levels else 4].tolist()
+    )
+    answer = (
+        "Mean prediction"
+        if not labels
+        else f"Mean probability of {labels[shown[0]]}"
+        if len(shown) == 1
+        else "Mean probability"
+    )
+    title, note = f"The effect of {name}", "Partial dependence: the same rows, with only this column changed."
+    if levels:
+        data = pd.DataFrame({"label": [levels[int(code)] for code in grid], "value": means[:, shown[0]]})
+        return Chart(f"dependence_{column}", "bars", title, note, data.sort_values("value", ascending=False), answer)
+    data = pd.concat([curve(labels[code] if labels else "", grid, means[:, code]) for code in shown])
+    return Chart(f"dependence_{column}", "lines", title, note, data, name, answer)

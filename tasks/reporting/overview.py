@@ -1,0 +1,75 @@
+"""Charts of the data itself."""
+
+import numpy as np
+import pandas as pd
+
+from tasks.evaluation.metrics import Scored
+from tasks.preprocessing.coder import Coder
+from tasks.preprocessing.expander import Expander
+from tasks.reporting.chart import Chart, by_class
+from tasks.training.runner import Trial
+from tasks.training.workbench import Workbench, sample_rows
+
+_DOTS = 1_200
+
+
+def balance_chart(bench: Workbench, trials: list[Trial]) -> Chart:
+    counts = {"as it is": np.bincount(bench.rows.y[bench.folds[0].train], minlength=bench.rows.classes)}
+    for trial in trials:
+        if (name := trial.candidate.resampler.name) not in ("none", "weights") and 0 in trial.fits and len(counts) < 3:
+            counts.setdefault(f"after {name}", trial.fits[0].class_counts)
+    order = np.argsort(-counts["as it is"], kind="stable")
+    most = 24 // len(counts)
+    shown = order if len(order) <= most else np.append(order[: most // 2], order[-most // 2 :])
+    data = pd.DataFrame(
+        {"label": "" if index else bench.labels[code], "series": name, "value": sizes[code]}
+        for code in shown
+        for index, (name, sizes) in enumerate(counts.items())
+    )
+    note = "The first fold's training rows." + (
+        " The largest and the smallest classes." if len(shown) < len(order) else ""
+    )
+    return Chart("balance", "bars", "Class balance", note, data, "Rows")
+
+
+def row_charts(bench: Workbench, rows: np.ndarray, seen: Scored, leading: list[int]) -> list[Chart]:
+    """The two leading columns, and a map. Both show a sample of out-of-fold rows."""
+    from sklearn.decomposition import PCA
+
+    picks = sample_rows(seen.y, bench.rows.classes, _DOTS, bench.seed)
+    features, y, charts = bench.features.take(rows[picks]), seen.y[picks], []
+    if bench.labels:
+        series, wrong, marks = by_class(bench.labels, y), seen.labels[picks] != y, "Crosses mark the winner's errors."
+    else:
+        errors = np.abs(seen.values[picks] - y)
+        series = np.array(["low target", "middle target", "high target"])[
+            np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y)
+        ]
+        wrong, marks = errors > np.quantile(errors, 0.95), "Crosses mark the winner's largest 5% of errors."
+    numeric = [column for column in leading if column not in bench.featurizer.levels][:2]
+    if len(numeric) == 2:
+        data = pd.DataFrame(
+            {"series": series, "x": features.values[:, numeric[0]], "y": features.values[:, numeric[1]]}
+        )
+        names = [bench.featurizer.names[column] for column in numeric]
+        charts.append(
+            Chart("leading", "points", "The two leading numeric columns", f"{len(y):,} rows.", data, names[0], names[1])
+        )
+    coder = Coder()
+    codes = coder.fit_transform(bench.featurizer, features, np.zeros(len(y)), 0, np.zeros(len(y)))
+    dense = Expander("ranked", coder, codes).transform(codes)
+    if min(dense.shape) >= 2:
+        x, z = PCA(2, random_state=0).fit_transform(dense).T
+        data = pd.DataFrame({"series": series, "x": x, "y": z, "marked": wrong})
+        charts.append(
+            Chart(
+                "map",
+                "points",
+                "A map of the rows",
+                f"Like rows lie together. {marks}",
+                data,
+                "First principal component",
+                "Second principal component",
+            )
+        )
+    return charts

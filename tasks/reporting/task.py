@@ -1,0 +1,13 @@
+from schemas.settings import Settings
+from tasks.evaluation.evaluation import Evaluation
+from tasks.evaluation.judge import Judge
+from tasks.progress import announce
+from tasks.reporting.report import Report, build_report
+from tasks.stage import stage
+from tasks.training.runner import Runner
+
+
+@stage()
+def report(evaluation: Evaluation, runner: Runner, judge: Judge, settings: Settings, end: float | None) -> Report:
+    announce("Drawing the report", 1.0)
+    return build_report(evaluation, runner, judge, settings, end - 0.5 if end else float("inf"))

@@ -1,0 +1,1 @@
+"""The workspace, MLflow and the model registry."""

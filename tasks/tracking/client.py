@@ -1,0 +1,57 @@
+"""The connection to MLflow."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import mlflow
+import sqlalchemy
+from mlflow.exceptions import MlflowException
+
+from schemas.errors import RunError
+from schemas.settings import hide_secrets
+from tasks.tracking.templates import new_database
+from tasks.tracking.workspace import Workspace, move_locations, sqlite_uri
+
+_TEMPLATE_ARTIFACTS = "file:///foldwise-artifacts"
+
+
+class TrackingAway(RunError):
+    """The tracking store did not answer, which may pass."""
+
+
+def connect(workspace: Workspace) -> mlflow.MlflowClient:
+    if not workspace.remote:
+        with workspace.lock("store"):
+            if not workspace.database.exists():
+                new_database(workspace.database, "mlflow", _migrate)
+            move_locations(workspace.database, _TEMPLATE_ARTIFACTS, workspace.artifacts.as_uri())
+    mlflow.set_tracking_uri(workspace.tracking_uri)
+    return mlflow.MlflowClient()
+
+
+def _migrate(path: Path) -> None:
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    store = SqlAlchemyStore(sqlite_uri(path), path.parent.as_uri())
+    with store.engine.begin() as connection:
+        connection.execute(
+            sqlalchemy.text("update experiments set artifact_location = :place"), {"place": f"{_TEMPLATE_ARTIFACTS}/0"}
+        )
+    store.engine.dispose()
+
+
+@contextmanager
+def reaching(workspace: Workspace) -> Iterator[mlflow.MlflowClient]:
+    """A client whose failures are worded, and marked where another try may help."""
+    try:
+        yield connect(workspace)
+    except (MlflowException, sqlalchemy.exc.OperationalError) as error:
+        cause = hide_secrets(workspace.tracking_uri, " ".join(str(error).split()))[:400]
+        passing = (
+            getattr(error, "error_code", "INTERNAL_ERROR") in ("INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE")
+            and "is full" not in cause
+        )
+        raise (TrackingAway if passing else RunError)(
+            f"MLflow at {hide_secrets(workspace.tracking_uri)} failed: {cause}"
+        ) from None

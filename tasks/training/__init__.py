@@ -1,0 +1,1 @@
+"""Candidates, the workers that fit them, and the search."""

@@ -1,0 +1,83 @@
+"""How many folds, how many rows and which workers: what a table's size and the settings decide before any fit."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.settings import JobSettings, Settings
+from tasks.evaluation.decision import choose_rule
+from tasks.evaluation.judge import Judge
+from tasks.evaluation.metrics import choose_metric
+from tasks.preprocessing.features import Featurizer
+from tasks.preprocessing.splits import EarlierSplit, Fold, Rows, hold_out, make_folds
+from tasks.processes import usable_cores
+from tasks.training.candidates import Candidate, Step
+from tasks.training.cluster import DaskPool
+from tasks.training.pool import LocalPool, Pool
+from tasks.training.workbench import Workbench
+from tasks.validation.dataset import Dataset
+
+_LARGE_CELLS = 2_000_000
+_SMALL_ROWS, _TINY_ROWS = 1_000, 400
+
+
+@dataclass(frozen=True)
+class Split:
+    train: np.ndarray
+    test: np.ndarray
+    folds: list[Fold]  # positions among the training rows
+
+
+def split_rows(data: Dataset, settings: Settings, earlier: EarlierSplit | None) -> Split:
+    train, test = hold_out(data, settings.test_size, settings.seed, earlier)
+    rows = Rows.of(data).take(train)
+    by_size = not settings.exhaustive
+    large = (
+        len(train) > 5_000 and len(train) * len(data.named("feature")) * max(1, rows.classes - 1) ** 0.5 > _LARGE_CELLS
+    )
+    count = settings.folds or (3 if large and by_size else 5)
+    repeated = by_size and settings.folds is None and settings.split == "kfold"
+    repeats = settings.repeats or ((1 + (len(train) < _SMALL_ROWS) + (len(train) < _TINY_ROWS)) if repeated else 1)
+    return Split(train, test, make_folds(rows, settings.split, count, repeats, settings.seed))
+
+
+def make_judge(data: Dataset, split: Split, settings: Settings) -> Judge:
+    rows = Rows.of(data).take(split.train)
+    costs = settings.cost_miss, settings.cost_false_alarm, settings.cost_matrix
+    rule = choose_rule(settings.threshold, *costs, data.target.labels, rows.y)
+    metric = choose_metric(settings.metric, data.target.task, data.y)
+    return Judge(data.target.task, rows, split.folds, metric, rule, settings.seed)
+
+
+def make_bench(data: Dataset, split: Split, judge: Judge, settings: Settings, deadline: float | None) -> Workbench:
+    data.require_features()
+    names = data.named("feature")
+    frame = data.frame[names].iloc[split.train]
+    featurizer = Featurizer([data.columns[name] for name in names], frame)
+    bench = Workbench(
+        featurizer, featurizer.transform(frame), judge.rows, split.folds, data.target.labels, settings.seed
+    )
+    if deadline is not None:
+        # Sample until the model that matters most can finish every fold in half the time.
+        room = max(deadline - time.monotonic(), 1) * worker_count(settings) / 2 / len(split.folds)
+        while bench.shape.rows > 2_000 and Candidate(Step("lightgbm")).cost(bench.shape, bench.dense_width) > room:
+            bench.row_cap = int(bench.shape.rows / 1.5)
+    return bench
+
+
+def search_deadline(end: float | None, data: Dataset) -> float | None:
+    """When the search must stop, for the verdict, the report and the saving to fit before `end`."""
+    return (
+        None
+        if end is None
+        else end - 3.0 - 1.5e-7 * data.frame.size - 1.2e-5 * len(data.y) * max(1, len(data.target.labels) / 2)
+    )
+
+
+def worker_count(settings: JobSettings) -> int:
+    return settings.jobs or usable_cores()
+
+
+def open_pool(bench: Workbench, settings: Settings) -> Pool:
+    return DaskPool(bench, settings.dask) if settings.dask else LocalPool(bench, worker_count(settings))

@@ -1,0 +1,42 @@
+"""Finished fits on disk, by a key of content. This is all that resuming and cheap reruns need."""
+
+import os
+import pickle
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tasks.files import write_whole
+
+
+class FitStore:
+    """A cache: any file may be missing or damaged, and is then computed again."""
+
+    def __init__(self, root: Path, key: str) -> None:
+        self._root, self._folder = root, root / key
+
+    def put(self, name: str, fit: Any, pipeline: bytes) -> None:
+        write_whole(self._folder / name, pickle.dumps(fit) + pipeline)
+
+    def get(self, name: str, pipeline: bool = False) -> Any:
+        try:
+            with (self._folder / name).open("rb") as file:
+                os.utime(file.fileno())
+                fit = pickle.load(file)
+                return pickle.load(file) if pipeline else fit
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+
+    def trim(self, most_bytes: float) -> None:
+        """Remove the least recently used files above the bound."""
+        files = []
+        for path in self._root.glob("*/*"):
+            with suppress(OSError):
+                files.append((path.stat(), path))
+        total = sum(status.st_size for status, _ in files)
+        for status, path in sorted(files, key=lambda file: file[0].st_mtime):
+            # A draft belongs to a run that is writing it now.
+            if total > most_bytes and not (path.name.startswith(".") and time.time() - status.st_mtime < 60):
+                path.unlink(missing_ok=True)
+                total -= status.st_size

@@ -1,0 +1,52 @@
+"""New settings for the leading models, from Optuna's TPE. Asked in rounds, so the order of finishing does not matter."""
+
+from dataclasses import replace
+from typing import Any
+
+from mlalgos.catalogue.method import Shape, Span
+from tasks.training.candidates import Candidate, Step
+
+
+def propose(
+    leader: Candidate, history: list[tuple[Candidate, float]], fixed: set[str], shape: Shape, seed: int
+) -> Candidate | None:
+    """`history` holds the merits of the same model's other settings; `fixed`, the keys that the user set."""
+    import optuna
+    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+    space: dict[str, Any] = {}
+    for key, values in leader.method.space.items():
+        if key in fixed:
+            continue
+        if isinstance(values, Span):
+            kind: Any = IntDistribution if isinstance(values.low, int) else FloatDistribution
+            space[key] = kind(values.low, values.high, log=values.log)
+        else:
+            space[key] = CategoricalDistribution([repr(value) for value in values])
+    if not space:
+        return None
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=2, seed=seed))
+    for candidate, merit in history:
+        settings = candidate.method.settings(shape, candidate.model.params)
+        known = {
+            key: inside for key in space if (inside := _inside(leader.method.space[key], settings.get(key))) is not None
+        }
+        study.add_trial(
+            optuna.trial.create_trial(params=known, distributions={key: space[key] for key in known}, value=merit)
+        )
+    drawn = {key: _outside(leader.method.space[key], value) for key, value in study.ask(space).params.items()}
+    return replace(leader, model=Step(leader.model.name, leader.model.params | drawn))
+
+
+def _inside(values: Span | tuple[Any, ...], value: Any) -> Any:
+    """The value as Optuna knows it; None if it lies outside the space."""
+    if isinstance(values, Span):
+        return value if isinstance(value, int | float) and values.low <= value <= values.high else None
+    return repr(value) if value in values else None
+
+
+def _outside(values: Span | tuple[Any, ...], value: Any) -> Any:
+    if isinstance(values, Span):
+        return float(f"{value:.2g}") if isinstance(value, float) else value
+    return next(option for option in values if repr(option) == value)
