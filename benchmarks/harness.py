@@ -1,11 +1,13 @@
 """What the benchmarks share: the tables, the peers' environments and a whole-process stopwatch."""
 
+import importlib
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 
@@ -61,3 +63,28 @@ def timed_with_memory(command):
     if process.returncode:
         raise RuntimeError(f"{command} failed")
     return time.perf_counter() - start, peak / 1e9
+
+
+def mixed_table(rows, columns=30, classes=2, seed=0):
+    """Two thirds numbers, some with blanks, and a third categories; the target is a noisy, curved mix of a few."""
+    random = np.random.default_rng(seed)
+    numbers = random.normal(size=(rows, columns - columns // 3)).round(4)
+    codes = random.zipf(1.5, (rows, columns // 3)) % np.resize([3, 8, 20, 200], columns // 3)
+    signal = (
+        numbers[:, 0] * numbers[:, 1] + np.sin(2 * numbers[:, 2]) + numbers[:, 3:9].sum(axis=1) / 2 + codes[:, 1] % 2
+    )
+    signal += random.logistic(0, 0.5, rows)
+    numbers[:, ::4] = np.where(random.random(numbers[:, ::4].shape) < 0.03, np.nan, numbers[:, ::4])
+    names = np.array([f"level {n}" for n in range(200)])
+    table = pd.concat([pd.DataFrame(numbers).add_prefix("x"), pd.DataFrame(names[codes]).add_prefix("c")], axis=1)
+    cuts = np.quantile(signal, [0.85] if classes == 2 else np.linspace(0, 1, classes + 1)[1:-1])
+    return table.assign(target=np.char.add("k", np.searchsorted(cuts, signal).astype(str)))
+
+
+def plain_stages():
+    """The tests' way to run the stages with no Prefect and no MLflow."""
+    sys.path.append(str(HERE.parent / "tests"))
+    from tasks.environment import prepare_environment
+
+    prepare_environment()
+    return importlib.import_module("support")

@@ -16,7 +16,7 @@ logistic = {max_iter = 1000}
 knn = {n_neighbors = 5}
 tree = {ccp_alpha = 0.0, min_impurity_decrease = 0.0, min_samples_leaf = 1}
 random_forest = {min_samples_leaf = 1, max_samples = 1.0}
-extra_trees = {min_samples_leaf = 1, bootstrap = true, max_samples = 1.0}
+extra_trees = {min_samples_leaf = 1, bootstrap = false}
 lightgbm = {n_estimators = 100, learning_rate = 0.1, colsample_bytree = 1.0, subsample = 1.0, reg_lambda = 0.0}
 """
 
@@ -29,7 +29,9 @@ def foldwise(folder, target, params):
 
 
 def pycaret(folder, target):
-    seconds, out = timed([peer_python("pycaret"), HERE / "peers" / "compare_models.py", "table.csv", target], cwd=folder)
+    seconds, out = timed(
+        [peer_python("pycaret"), HERE / "peers" / "compare_models.py", "table.csv", target], cwd=folder
+    )
     return seconds, float(out.split()[-1])
 
 

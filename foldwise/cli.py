@@ -43,7 +43,11 @@ def _command_parser(command: str) -> tuple[argparse.ArgumentParser, Any]:
 
     parser = _Parser(prog=f"foldwise {command}", description=_COMMANDS[command].capitalize() + ".", allow_abbrev=False)
     add = parser.add_argument
-    kinds = {"run": settings.Settings, "predict": settings.PredictSettings, "explore": settings.ExploreSettings}
+    kinds: dict[str, Any] = {
+        "run": settings.Settings,
+        "predict": settings.PredictSettings,
+        "explore": settings.ExploreSettings,
+    }
     if kind := (kinds | dict.fromkeys(("check", "init"), settings.CheckSettings)).get(command):
         parser.usage = f"%(prog)s {'[SOURCE]' if command == 'run' else 'DATA'} [options]"
         optional: dict[str, Any] = {"nargs": "?", "default": DEFAULT_EXAMPLE} if command == "run" else {}
@@ -158,4 +162,5 @@ def _machine_fault(error: Exception) -> str | None:
 def main() -> NoReturn:
     started = time.monotonic()
     pin_packages()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     exit_after(lambda: _dispatch(sys.argv[1:], started))

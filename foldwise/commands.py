@@ -13,10 +13,15 @@ from schemas.errors import InputError, RunError
 from schemas.pipeline_file import merge
 from schemas.settings import CheckSettings, PredictSettings
 
+_RECENT = """
+    select e.experiment_id, e.name from experiments e join runs using (experiment_id)
+    where e.lifecycle_stage = 'active' group by 1 order by max(start_time) desc limit 8
+"""
+
 
 def _finish(arguments: Namespace, result: Any, show: Callable[[Any], None]) -> None:
     if arguments.json:
-        print(result.model_dump_json())
+        print(result.model_dump_json(ensure_ascii=True))
     else:
         show(result)
 
@@ -101,7 +106,8 @@ def serve_command(arguments: Namespace) -> None:
         from tasks.tracking.server import serve_model
 
         terminal.say(
-            f"Serving version {saved.version} of {saved.name} at http://127.0.0.1:{listener.getsockname()[1]}/invocations. Ctrl-C stops."
+            f"Serving version {saved.version} of {saved.name} at "
+            f"http://127.0.0.1:{listener.getsockname()[1]}/invocations. Ctrl-C stops."
         )
         serve_model(saved, listener)
 
@@ -123,9 +129,8 @@ def ui_command(arguments: Namespace) -> None:
             servers.append(stack.enter_context(child_server("mlflow", workspace, listener, "/health")))
         for server in servers:
             server.wait_until_up()
-        recent = "select e.experiment_id, e.name from experiments e join runs using (experiment_id) where e.lifecycle_stage = 'active' group by 1 order by max(start_time) desc limit 8"
         # Without the query, MLflow opens its GenAI overview.
-        pages = [(f"/{number}/runs", f"  ({name})") for number, name in workspace.query(recent)] or [("", "")]
+        pages = [(f"/{number}/runs", f"  ({name})") for number, name in workspace.query(_RECENT)] or [("", "")]
         for page, name in pages:
             terminal.say(
                 f"MLflow   {mlflow_address(workspace)}/#/experiments{page}?workflowType=machine_learning{name}"

@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -23,7 +22,7 @@ def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
     check_names(settings)
     source_file(settings)
     # Last on the path, so that a user's own estimator is found and nothing is shadowed.
-    sys.path += [str(Path(source).resolve().parent)] * is_pipeline(source) + [os.getcwd()]
+    sys.path += [str(Path(source).resolve().parent), os.getcwd()] if is_pipeline(source) else [os.getcwd()]
     workspace = Workspace.open(settings.workspace)
     if not settings.force and workspace.last_result(settings.model_name).exists():
         from tasks.ingestion.table import source_digest
@@ -50,7 +49,7 @@ def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
     with prefect_api(Workspace.open(settings.workspace)) as api:
         # Imports make millions of objects that live for ever; collecting among them only wastes time.
         gc.disable()
-        flow: Callable[..., Any] = resolve_name(path)
+        flow = resolve_name(path)
         import lightgbm  # noqa: F401 - here once, and not in each worker
 
         gc.freeze()
@@ -59,6 +58,6 @@ def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
         try:
             return flow.with_options(flow_run_name=settings.model_name.replace("{", "(").replace("}", ")"))(
                 settings, **arguments
-            )  # type: ignore[attr-defined]
+            )
         finally:
             api.flush()

@@ -37,10 +37,10 @@ def pin_packages(names: tuple[str, ...] = _NAMES) -> None:
 def own_packages() -> Iterator[None]:
     """For a call inside the user's process: afterwards the names mean what they did before."""
     with _LOCK:
-        borrowed = [name for name in _NAMES[:2] if not _is_ours(name)]
+        borrowed = [name for name in _NAMES if not _is_ours(name)]
         theirs = _take(borrowed)
         sys.modules.update({name: module for name, module in _OURS.items() if name.partition(".")[0] in borrowed})
-        pin_packages(_NAMES[:2])
+        pin_packages(_NAMES)
         try:
             yield
         finally:

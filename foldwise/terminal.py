@@ -111,7 +111,8 @@ def _findings(findings: list[Finding]) -> None:
     for finding in sorted(findings, key=lambda finding: finding.code not in SERIOUS)[:_FINDINGS]:
         serious = finding.code in SERIOUS
         say(
-            f"{'!' if serious else '-'} {finding.code.upper() if finding.code == 'drift' else finding.code}: {finding.message}",
+            f"{'!' if serious else '-'} {finding.code.upper() if finding.code == 'drift' else finding.code}: "
+            f"{finding.message}",
             "bold yellow" if serious else None,
         )
     if findings[_FINDINGS:]:

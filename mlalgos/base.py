@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length
 
 
 def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -13,6 +14,14 @@ def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     if len(classes) < 2:
         raise ValueError("The rows hold only one class; at least two are needed.")
     return classes, codes
+
+
+def row_weights(X: np.ndarray, sample_weight: Any) -> np.ndarray:
+    weights = np.ones(len(X)) if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=float)
+    check_consistent_length(X, weights)
+    if weights.ndim != 1 or not weights.any():
+        raise ValueError("sample_weight must hold one number for each row, and not all of them zero.")
+    return weights
 
 
 def standardised(X: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlalgos.base import BlanksAllowed, LabelFromProbability, encode_classes
+from mlalgos.base import BlanksAllowed, LabelFromProbability, encode_classes, row_weights
 
 
 class MixedNaiveBayes(BlanksAllowed, LabelFromProbability, BaseEstimator):
@@ -24,7 +24,7 @@ class MixedNaiveBayes(BlanksAllowed, LabelFromProbability, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", dtype=[np.float64, np.float32])
         self.classes_, codes = encode_classes(y)
-        weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
+        weights = row_weights(X, sample_weight)
         rest = np.setdiff1d(np.arange(X.shape[1]), [*self.categorical, *self.words])
         known = ~np.isnan(X[:, rest])
         sums = weights @ np.where(known, X[:, rest], 0)
@@ -35,12 +35,14 @@ class MixedNaiveBayes(BlanksAllowed, LabelFromProbability, BaseEstimator):
         # One more level than was seen, for blanks and new levels.
         self.levels_ = np.nan_to_num(X[:, list(self.categorical)]).max(axis=0).astype(int) + 2
         models = [
-            GaussianNB(var_smoothing=1e-3),
+            GaussianNB(var_smoothing=0),
             CategoricalNB(alpha=self.alpha, min_categories=self.levels_),
             MultinomialNB(alpha=self.alpha),
         ]
         parts = zip(models, self._parts(X), strict=True)
         self.models_ = [model.fit(part, codes, sample_weight) if part.shape[1] else None for model, part in parts]
+        if self.models_[0] is not None:
+            self.models_[0].var_ += 1e-3  # a column that is constant in one class must not give certainty
         self.log_prior_ = np.log(np.maximum(np.bincount(codes, weights), 1e-300) / weights.sum())
         return self
 

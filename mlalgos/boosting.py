@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
 from mlalgos.base import LabelFromProbability
+from mlalgos.crosses import Crosses
 
 # Below this, the held-out rows are too precious to leave unused, so the model is grown again with them.
 _REGROW_ROWS = 5_000
@@ -28,6 +29,7 @@ class _LightGBM(BaseEstimator):
         reg_lambda: float = 1.0,
         extra_trees: bool = False,
         max_bin: int = 255,
+        crosses: int = 0,
         categorical: Sequence[int] = (),
         random_state: int = 0,
     ) -> None:
@@ -42,6 +44,7 @@ class _LightGBM(BaseEstimator):
         self.reg_lambda = reg_lambda
         self.extra_trees = extra_trees
         self.max_bin = max_bin
+        self.crosses = crosses
         self.categorical = categorical
         self.random_state = random_state
 
@@ -65,6 +68,18 @@ class _LightGBM(BaseEstimator):
             y_val = None if y_val is None else np.searchsorted(self.classes_, y_val)
             many = len(self.classes_) > 2
             params |= {"objective": "multiclass", "num_class": len(self.classes_)} if many else {"objective": "binary"}
+
+        def gains(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+            quick = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "colsample_bytree": min(1, 30 / X.shape[1])}
+            rows = lightgbm.Dataset(X, y, categorical_feature=columns)
+            trees = max(10, 80 // params.get("num_class", 1))
+            return lightgbm.train(
+                params | quick | {"extra_trees": False}, rows, trees, keep_training_booster=True
+            ).feature_importance("gain")
+
+        most = params.pop("crosses")
+        self.crosses_ = Crosses(X, y, columns, most, gains) if most else None
+        X, X_val = self._crossed(X), None if X_val is None else self._crossed(X_val)
         if X_val is not None and rounds is None:
             rows = lightgbm.Dataset(X, y, weight=sample_weight, categorical_feature=columns)
             history: dict[str, Any] = {}
@@ -93,16 +108,19 @@ class _LightGBM(BaseEstimator):
         self.booster_ = lightgbm.train(params, rows, rounds or round(8 / self.learning_rate))
         return self
 
+    def _crossed(self, X: Any) -> Any:
+        return X if self.crosses_ is None else self.crosses_.transform(X)
+
 
 class LightGBMClassifier(LabelFromProbability, _LightGBM):
     def predict_proba(self, X: Any) -> np.ndarray:
-        shares = self.booster_.predict(X, num_threads=1)
+        shares = self.booster_.predict(self._crossed(X), num_threads=1)
         return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
 
 
 class LightGBMRegressor(RegressorMixin, _LightGBM):
     def predict(self, X: Any) -> np.ndarray:
-        return self.booster_.predict(X, num_threads=1)
+        return self.booster_.predict(self._crossed(X), num_threads=1)
 
 
 class _CatBoost(BaseEstimator):

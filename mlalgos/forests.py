@@ -12,15 +12,25 @@ def _mean_leaf(forest: Any, X: Any) -> np.ndarray:
     X = np.ascontiguousarray(X, np.float32)
     if X.ndim != 2 or X.shape[1] != forest.n_features_in_:
         raise ValueError(f"X must have {forest.n_features_in_} columns, but has the shape {X.shape}.")
-    return sum(tree.tree_.predict(X) for tree in forest.estimators_).reshape(len(X), -1) / len(forest.estimators_)
+    total: Any = sum(tree.tree_.predict(X) for tree in forest.estimators_)
+    return total.reshape(len(X), -1) / len(forest.estimators_)
 
 
-class _QuickClassifier:
+class _Forest:
+    bootstrap: bool
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if not self.bootstrap:
+            self.max_samples = None  # the catalogue's cap on a tree's sample gives way to a user who wants none
+        return super().fit(X, y, sample_weight)  # type: ignore[misc]
+
+
+class _QuickClassifier(_Forest):
     def predict_proba(self, X: Any) -> np.ndarray:
         return _mean_leaf(self, X)
 
 
-class _QuickRegressor:
+class _QuickRegressor(_Forest):
     def predict(self, X: Any) -> np.ndarray:
         return _mean_leaf(self, X)[:, 0]
 
@@ -44,6 +54,9 @@ class ExtraTreesRegressor(_QuickRegressor, ensemble.ExtraTreesRegressor):
 class _HeldOutStopping:
     """Stops early only on the caller's rows, since its own random split would ignore groups and time."""
 
+    early_stopping: bool
+    max_iter: int
+
     def fit(
         self,
         X: Any,
@@ -54,11 +67,11 @@ class _HeldOutStopping:
         sample_weight_val: Any = None,
     ) -> Self:
         X = np.where(np.isnan(X).all(axis=0), 0, X)  # an empty column breaks its binning
-        if X_val is None or not self.early_stopping:  # type: ignore[has-type]
+        if X_val is None or not self.early_stopping:
             self.early_stopping, self.max_iter = (
                 False,
                 min(self.max_iter, 100) if self.early_stopping else self.max_iter,
-            )  # type: ignore[has-type]
+            )
             return super().fit(X, y, sample_weight)  # type: ignore[misc]
         return super().fit(X, y, sample_weight, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)  # type: ignore[misc]
 

@@ -53,7 +53,7 @@ class _KernelMachine(BaseEstimator):
         else:
             self.map_ = Nystroem(name, n_components=_LANDMARKS, random_state=self.random_state, **known[name])  # type: ignore[arg-type]
             self.model_.fit(self.map_.fit_transform(X), y, sample_weight)
-        self.classes_ = getattr(self.model_, "classes_", None)
+        self.classes_: Any = getattr(self.model_, "classes_", None)
         return self
 
     def _machine(self) -> Any:

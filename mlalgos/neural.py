@@ -22,7 +22,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.classes_, self.loss_curve_ = np.unique(y), []
+        self.classes_, self.loss_curve_ = np.unique(y), list[float]()
         self.model_ = linear_model.SGDClassifier(
             "perceptron", penalty=None, learning_rate="constant", eta0=1, average=True, random_state=self.random_state
         )
@@ -85,7 +85,7 @@ class _Network(BaseEstimator):
         random = np.random.default_rng(self.random_state)
         # An epoch here is a stretch of rows: several passes of a tiny table, or a part of a large one.
         stretch = int(np.clip(len(X), _EPOCH_STEPS * batch // 2, max(8_192, len(X) // 8)))
-        order, average, best = np.empty(0, int), [], []
+        order, average, best = np.empty(0, int), list[np.ndarray](), []
         self.loss_curve_: list[float] = []
         for epoch in range(self.epochs):
             while len(order) < stretch:

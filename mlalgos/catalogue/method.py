@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-Encoding = Literal["raw", "codes", "onehot", "scaled", "ranked"]
+Encoding = Literal["raw", "codes", "onehot", "scaled", "ranked", "bent"]
 Params = Mapping[str, Any]
 
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlalgos.base import encode_classes
+from mlalgos.base import encode_classes, row_weights
 from mlalgos.erm.losses import CLASSIFICATION, REGRESSION, Loss
 from mlalgos.erm.objective import Objective
 from mlalgos.erm.solvers import SOLVERS
@@ -64,10 +64,7 @@ class _ERM(BaseEstimator):
         if reason := self.refusal():
             raise ValueError(reason)
         X, y = validate_data(self, X, y, dtype=float)
-        weights = np.ones(len(X)) if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=float)
-        check_consistent_length(X, weights)
-        if weights.ndim != 1 or not weights.any():
-            raise ValueError("sample_weight must hold one number for each row, and not all of them zero.")
+        weights = row_weights(X, sample_weight)
         centre = np.average(X, axis=0, weights=weights)
         penalised = np.append(np.full(X.shape[1], self.alpha), 0)[:, None]
         l2, l1 = (share * penalised for share in self._shares()[self.penalty])
@@ -87,7 +84,8 @@ class _ERM(BaseEstimator):
 
 
 class ERMClassifier(ClassifierMixin, _ERM):
-    """Losses: logistic, hinge and square (one class against the rest); cross_entropy, weston_watkins, crammer_singer."""
+    """Losses: logistic, hinge and square (each class against the rest);
+    cross_entropy, weston_watkins, crammer_singer."""
 
     _losses = CLASSIFICATION
 

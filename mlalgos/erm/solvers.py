@@ -18,19 +18,28 @@ class Solver:
 
 
 def _gradient_descent(f: Objective, steps: int, tol: float, random: np.random.RandomState) -> Array:
-    """Proximal steps, whose length is found by backtracking."""
-    W, step = f.start(), 1.0
-    for _ in range(steps):
+    """Proximal steps, whose length is found by backtracking.
+
+    At a corner of the loss no step may descend, so there a shrinking step is forced, and the best point is kept.
+    """
+    W = best = f.start()
+    step = 1.0
+    for count in range(1, steps + 1):
         value, gradient = f.smooth(W)
-        while step > 1e-12:
+        shortest = 1e-12 if f.loss.curvature else 0.1 / count**0.5
+        while True:
             move = f.shrink(W - step * gradient, step) - W
-            if f.smooth(W + move)[0] <= value + (gradient * move).sum() + (move**2).sum() / (2 * step):
+            if step <= shortest or f.smooth(W + move)[0] <= value + (gradient * move).sum() + (move**2).sum() / (
+                2 * step
+            ):
                 break
             step /= 2
-        W, step = W + move, max(step * 2, 1e-9)
-        if f.settled(W, tol):
+        W, step = W + move, step * 2
+        settled = f.settled(W, tol)
+        best = W if f.curve[-1] <= min(f.curve) else best
+        if settled:
             break
-    return W
+    return best
 
 
 def _second_order(method: str) -> Callable[[Objective, int, float, np.random.RandomState], Array]:

@@ -59,7 +59,9 @@ class NonNegativeParts(TransformerMixin, BaseEstimator):
         self.range_ = MinMaxScaler(clip=True).fit(X)
         factors = NMF(self.n_components, max_iter=100, tol=1e-3, random_state=self.random_state)
         self.components_ = factors.fit(self.range_.transform(X)).components_
-        self.projection_ = np.linalg.pinv(self.components_, rcond=1e-4)
+        projection = np.linalg.pinv(self.components_, rcond=1e-4)
+        # The factors' sizes are arbitrary, and a penalised model would ignore small ones.
+        self.projection_ = projection / ((self.range_.transform(X) @ projection).std(axis=0) + 1e-9)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

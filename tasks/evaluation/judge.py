@@ -34,7 +34,7 @@ class Judge:
 
 
 class OutOfFold:
-    """One candidate's predictions on some folds, end to end. Calibration and labels are worked out when first needed."""
+    """One candidate's predictions on some folds, end to end. Calibration and labels wait until needed."""
 
     def __init__(self, judge: Judge, folds: tuple[int, ...], raw: np.ndarray, constant: bool = False) -> None:
         self.judge, self.folds, self.raw = judge, folds, raw

@@ -117,7 +117,10 @@ def challenge(
         return unfair
     promoted = metric.sign * (ours - theirs) >= settings.margin - 1e-9 * abs(theirs)
     margin = f", with a margin of {settings.margin:g} to clear" if settings.margin else ""
-    evidence = f"{metric.name} {number(ours)} against {number(theirs)} on {fair.sum():,} rows that neither was trained on{margin}"
+    evidence = (
+        f"{metric.name} {number(ours)} against {number(theirs)} on {fair.sum():,} rows that neither was "
+        f"trained on{margin}"
+    )
     reason = (
         f"It replaces {old} as champion: {evidence}."
         if promoted

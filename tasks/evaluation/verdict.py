@@ -45,7 +45,8 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
     lines += _effects(standings.effects)
     if metric in test.scores and test.scored is not None:
         lines.append(
-            f"On {len(test.scored.y):,} unseen test rows, {metric} is {number(test.scores[metric])} ({span(test.intervals[metric])})."
+            f"On {len(test.scored.y):,} unseen test rows, "
+            f"{metric} is {number(test.scores[metric])} ({span(test.intervals[metric])})."
         )
     assert winner.predictions is not None
     enough = (

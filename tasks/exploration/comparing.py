@@ -40,7 +40,7 @@ class Clusterings:
 
 
 def _cluster(points: np.ndarray, name: str, params: dict[str, Any], seed: int) -> np.ndarray:
-    labels = CLUSTERERS[name].build(Shape(*points.shape[:2], seed=seed), params).fit_predict(points)
+    labels = CLUSTERERS[name].build(Shape(len(points), points.shape[1], seed=seed), params).fit_predict(points)
     sizes = np.bincount(labels + 1)
     # A handful of strays is no cluster; they join their neighbours and show up as outliers.
     labels = np.where(sizes[labels + 1] >= min(max(3, _SMALLEST * len(points)), sizes[1:].max(initial=1)), labels, -1)

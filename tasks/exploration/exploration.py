@@ -91,24 +91,31 @@ def _verdict(
 ) -> list[str]:
     if (winner := found.winner) is None:
         lines = [
-            "The data has no real clusters: every way of dividing it cuts through dense regions, or changes with the sample."
+            "The data has no real clusters: every way of dividing it cuts through dense regions, "
+            "or changes with the sample."
         ]
     else:
         scores = winner.metrics
         quality = f"(silhouette {number(scores['silhouette'])}, stability {number(scores['stability'])})"
         lines = [
-            f"{winner.clusters} real clusters, found by {winner.label}: a gap or a valley lies between each pair {quality}."
+            f"{winner.clusters} real clusters, found by {winner.label}: "
+            f"a gap or a valley lies between each pair {quality}."
             if found.real
-            else f"{winner.clusters} segments, as asked, by {winner.label} {quality}. They are not real clusters: some run into each other."
+            else (
+                f"{winner.clusters} segments, as asked, by {winner.label} {quality}. They are not real clusters: "
+                "some run into each other."
+            )
         ]
         if "adjusted_rand" in scores:
             lines.append(
-                f"Against {settings.labels!r}, the adjusted Rand index is {number(scores['adjusted_rand'])} (1 is full agreement, 0 is chance)."
+                f"Against {settings.labels!r}, the adjusted Rand index is {number(scores['adjusted_rand'])} (1 is "
+                "full agreement, 0 is chance)."
             )
     lines.append(f"The most unusual row is row {strangest.row}: {'; '.join(strangest.reasons)}.")
     if rules:
         rule = rules[0]
         lines.append(
-            f"The strongest rule: where {' and '.join(rule.given)}, {rule.then} in {rule.confidence:.0%} of the rows, {rule.lift:.1f} times the usual."
+            f"The strongest rule: where {' and '.join(rule.given)}, "
+            f"{rule.then} in {rule.confidence:.0%} of the rows, {rule.lift:.1f} times the usual."
         )
     return lines

@@ -22,7 +22,7 @@ def cell_text(value: Any) -> str | None:
     if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
         return None
     if isinstance(value, float | np.floating):
-        return str(int(value)) if abs(value) < 1e15 and value == int(value) else str(value)
+        return str(int(value)) if abs(float(value)) < 1e15 and value == int(value) else str(value)
     if isinstance(value, datetime.date):
         return value.isoformat()
     return str(value)

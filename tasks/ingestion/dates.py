@@ -13,7 +13,8 @@ _YEAR_FIRST = r"^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})"
 _YEAR_LAST = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})\b"
 _SHORT_YEAR = r"^(\d{1,2}[-/]\d{1,2}[-/]|\d\d\.\d\d\.)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_NAMED = rf"(?i)^(?:[a-z]+,? )?(?:\d{{1,2}}(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[-, /]*\d\d|{_MONTH}[- ](?:\d{{1,2}}\w*,? )?\d{{4}})"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_NAMED = rf"(?i)^(?:[a-z]+,? )?(?:{_DAY}[- /]?{_MONTH}[-, /]*\d\d|{_MONTH}[- ](?:\d{{1,2}}\w*,? )?\d{{4}})"
 _ANY = rf"{_YEAR_FIRST}|^\d{{4}}-(?:0\d|1[012])$|{_YEAR_LAST}|{_SHORT_YEAR}\d\d(?: |$)|(?:{_NAMED})"
 
 

@@ -130,7 +130,8 @@ def _by_csv(block: str, dialect: dict[str, Any], names: list[str], offset: int) 
     for row, line in _records(io.StringIO(block), dialect, offset, strict):
         if any(cell.strip() for cell in row[width:]):
             raise InputError(
-                f"Line {line} has {len(row)} fields where the table has {width}: {listed(row[width:], 2)} is left over. "
+                f"Line {line} has {len(row)} fields where the table has {width}: "
+                f"{listed(row[width:], 2)} is left over. "
                 "Put quotes around a cell that holds the separator, or set --delimiter."
             )
         rows.append(row[:width] + [""] * (width - len(row)))

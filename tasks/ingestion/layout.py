@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -63,12 +64,28 @@ def find_layout(head: list[list[str]], settings: ReadSettings, reading: Reading)
     if settings.header or (settings.header is None and _is_header(first, body, reading)):
         if body and all(len(row) == len(first) + 1 for row in body) and _row_names([row[0] for row in body], body):
             first = ["", *first]
+        if settings.header is None and len(body) > 5 and head[top + 1] == body[0] and _are_units(body[0], body[1:]):
+            reading.say(f"left out a row of units below the header: {listed(filter(None, body[0]), 3)} (--header)")
+            top += 1
         return Layout(top + 1, unique_names(first), first)
     reading.headerless = True
     known = [list(names) for names in reading.positional if len(names) == len(first)]
     names = known[0] if known else unique_names([""] * len(first))
     reading.say(f"no header: the columns are named {names[0]} to {names[-1]} (--header)")
     return Layout(top, names, None)
+
+
+def _are_units(row: list[str], body: list[list[str]]) -> bool:
+    """Words or dashes over the columns of numbers, and nothing that could be data over the others."""
+    units = 0
+    for cell, below in zip(row, zip_longest(*body, fillvalue=""), strict=False):
+        if cell.lower() in ("", "?", "na", "nan", "null"):
+            continue
+        numeric = sum(bool(_VALUE.fullmatch(value)) for value in below) > len(below) / 2
+        if _VALUE.fullmatch(cell) or cell in below or not (numeric or re.fullmatch(r"[-–]|\(.*\)|\[.*\]", cell)):
+            return False
+        units += numeric
+    return units > 0
 
 
 def _row_names(cells: list[str], body: list[list[str]]) -> bool:
@@ -174,7 +191,7 @@ def _without_footer(chunk: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             prose = len(cells[0].split()) > 1 + max((len(cell.split()) for cell in column), default=99)
             among_numbers = bool(column) and all(_VALUE.fullmatch(cell) for cell in column if cell)
             note = len(cells) <= max(1, width // 3) and (apart or prose or (among_numbers and " " in cells[0]))
-            labelled = len(cells) == 1 and re.match(r"#|\*|\w[\w ]*: |\(\d+ rows", cells[0])
+            labelled = len(cells) == 1 and re.match(r"#|```|\*|\w[\w ]*: |\(\d+ rows", cells[0])
             total = _TOTAL.fullmatch(cells[0]) and all(map(_VALUE.fullmatch, cells[1:]))
             if not (stranger and (note or labelled or total)):
                 break

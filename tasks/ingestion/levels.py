@@ -8,12 +8,14 @@ import numpy as np
 
 _SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "on", "up"}
 _WORD = re.compile(r"[^\W\d_]{3}")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _CODE = re.compile(r"\S*\d\S*")
 
 
 def level_key(level: str) -> str:
-    """Words match in any letter case. Short or digit-bearing codes, such as `a` and `A`, do not."""
-    level = " ".join(unicodedata.normalize("NFC", level).split())
+    """Words match in any letter case, and with a full stop or without. Codes, such as `a` and `A`, do not."""
+    level = " ".join(unicodedata.normalize("NFC", level).translate(_FULL_WIDTH).split())
+    level = level[:-1] if level[-1:] == "." and level[-2:-1].isalpha() else level
     folded = level.casefold()
     return folded if folded in _SHORT_WORDS or (_WORD.search(level) and not _CODE.fullmatch(level)) else level
 

@@ -33,6 +33,7 @@ def read_numbers(text: pa.Array, decimal: str) -> np.ndarray:
     """The value of each cell under one decimal mark; NaN where it is no number."""
     percent = mask(pc.ends_with(text, "%"))
     if matches(text, r"[^\d.,+-]|-$").any():
+        text = pc.if_else(matches(text, "[０-９]"), pc.utf8_normalize(text, "NFKC"), text)
         for pattern, replacement in _NORMAL_FORM:
             text = pc.replace_substring_regex(text, pattern, replacement)
     mark, group = (r"\.", rf"(?:,|{_SPACES})") if decimal == "." else (",", rf"(?:\.|{_SPACES})")

@@ -68,7 +68,7 @@ def _unpacked(path: Path, stack: ExitStack, reading: Reading) -> Path:
     source: IO[bytes] | gzip.GzipFile
     if _magic(path).startswith(b"\x1f\x8b"):
         reading.say("gzip")
-        source = stack.enter_context(gzip.open(path))
+        source = stack.enter_context(gzip.GzipFile(path))
     elif _magic(path) == b"PK\x03\x04":
         archive = stack.enter_context(zipfile.ZipFile(path))
         check_unpacked(sum(member.file_size for member in archive.infolist()), packed)
@@ -128,7 +128,7 @@ def _file_chunks(path: Path, settings: ReadSettings, reading: Reading) -> Iterat
 
 
 def _text_format(head: str) -> str:
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', head):
+    if re.match(r'(?:\s*(?:```|//|/\*|#).*\n)*\s*(\{\s*["}]|\[\s*[\[{\]])', head):
         return "json"
     if (
         next((line for line in map(str.strip, head.split("\n")) if line[:1] not in "%"), "")

@@ -12,10 +12,12 @@ from schemas.settings import ReadSettings
 from tasks.ingestion.source import Reading
 
 _SAMPLE_BYTES = 100_000
+# A table holds too little prose to tell code pages apart: given them all, chardet reads French as Thai.
+_DETECTED = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def open_text(path: Path, settings: ReadSettings, reading: Reading) -> TextIO:
-    encoding = settings.encoding or chardet.detect(_telling_bytes(path), prefer_superset=True)["encoding"]
+    encoding = settings.encoding or chardet.detect(_telling_bytes(path), include_encodings=_DETECTED)["encoding"]
     if encoding is None:
         raise InputError("The file is binary from line 1, and in no known table format. Save it as CSV or Parquet.")
     try:

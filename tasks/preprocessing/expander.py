@@ -8,11 +8,14 @@ from tasks.preprocessing.coder import MANY_LEVELS, Coder
 _KNOTS = 100
 _STATISTICS_ROWS = 100_000
 _FARTHEST = 1e4
+_BENDS = np.array([-2.5, -1.4, -0.7, 0, 0.7, 1.4, 2, 2.8])
+_MOST_BENT = 100
 
 
 class Expander:
     """`onehot` leaves numbers alone. `scaled` fills blanks with the median and standardises. `ranked` maps each
-    number to the normal score of its rank, which tames outliers and skew."""
+    number to the normal score of its rank, which tames outliers and skew. `bent` adds a ramp for each stretch of
+    that score, so that a linear model can follow a curve."""
 
     def __init__(self, encoding: str, coder: Coder, codes: np.ndarray) -> None:
         self.encoding, self.words = encoding, coder.words
@@ -31,7 +34,7 @@ class Expander:
             self.fill[column] = np.median(numbers[known, column]) if known.any() else 0
         numbers = np.where(blank, self.fill, numbers)
         self.knots: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        if encoding == "ranked":
+        if encoding in ("ranked", "bent"):
             shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
             for column, quantiles in enumerate(np.sort(numbers, axis=0)[(shares * len(numbers)).astype(int)].T):
                 knots, which = np.unique(quantiles, return_inverse=True)
@@ -41,10 +44,14 @@ class Expander:
         self.mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
         # A column that never varied says nothing, whatever it holds later.
         self.scale = np.where(spread > 1e-7 * np.abs(self.mean), spread, np.inf)
+        self.bent = list(self.knots)[:_MOST_BENT] if encoding == "bent" else []
         self.names = [coder.names[column] for column in self.numeric]
         self.names += [f"{self.names[column]} is blank" for column in self.flagged]
         self.names += [f"{coder.names[column]} = {coder.levels[column][code]}" for column, code in pairs]
         self.names += [coder.names[column] for column in coder.words]
+        self.names += [
+            f"{self.names[column]} (stretch {part + 1})" for column in self.bent for part in range(len(_BENDS) - 1)
+        ]
 
     def _rank(self, numbers: np.ndarray) -> None:
         for column, (knots, scores) in self.knots.items():
@@ -65,4 +72,9 @@ class Expander:
             self._rank(numbers)
             numbers = np.clip((numbers - self.mean) / self.scale, -_FARTHEST, _FARTHEST)
         hot = codes[:, self.hot_columns] == self.hot_codes
-        return np.hstack([numbers, blank[:, self.flagged], hot, np.log1p(codes[:, self.words])], dtype=np.float32)
+        ramps = (
+            np.clip((numbers[:, self.bent, None] - _BENDS[:-1]) / np.diff(_BENDS), 0, 1).reshape(len(codes), -1) - 0.5
+        )
+        return np.hstack(
+            [numbers, blank[:, self.flagged], hot, np.log1p(codes[:, self.words]), ramps], dtype=np.float32
+        )

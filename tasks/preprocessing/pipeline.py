@@ -21,6 +21,7 @@ class Pipeline:
     rows: str = ""  # names the training rows: pipelines that share them share their encodings
     centre: float = 0.0
     scale: float = 1.0
+    log_ceiling: float | None = None  # set where the estimator was fitted on the target's logarithm
 
     def predict(self, features: Features, shared: dict[Any, np.ndarray] | None = None) -> np.ndarray:
         """Numbers, or each class's uncalibrated share."""
@@ -40,7 +41,8 @@ class Pipeline:
 
     def answer(self, X: np.ndarray) -> np.ndarray:
         if not self.classes:
-            return np.ravel(self.estimator.predict(X)) * self.scale + self.centre
+            values = np.ravel(self.estimator.predict(X)) * self.scale + self.centre
+            return values if self.log_ceiling is None else np.expm1(np.minimum(values, self.log_ceiling))
         if hasattr(self.estimator, "predict_proba"):
             shares = self.estimator.predict_proba(X)
         elif hasattr(self.estimator, "decision_function"):

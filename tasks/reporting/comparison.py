@@ -56,5 +56,8 @@ def overfit_charts(rows: list[Row], metric: str) -> list[Chart]:
         for label, series, value in ((row.label, "validation rows", row.mean), ("", "training rows", row.train_score))
         if row.mean is not None
     )
-    note = "A wide gap means that the model memorises: more rows or a simpler model may help. Poor scores on both call for better columns."
+    note = (
+        "A wide gap means that the model memorises: more rows or a simpler model may help. "
+        "Poor scores on both call for better columns."
+    )
     return [Chart("overfit", "bars", "Training against validation score", note, data, metric)] if len(data) else []

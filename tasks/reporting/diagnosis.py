@@ -66,7 +66,10 @@ def diagnose(trial: Trial, runner: Runner, judge: Judge, deadline: float) -> lis
         variance = answers.var(axis=0, ddof=1).sum() / len(truth)
         bias = ((answers - truth) ** 2).sum() / len(answers) / len(truth) - variance
         data = pd.DataFrame({"label": ["bias² and noise", "variance"], "value": [max(bias, 0), variance]})
-        note = f"Over {len(answers)} bootstrap fits. More rows or a simpler model lower the variance; a richer model or better columns lower the bias."
+        note = (
+            f"Over {len(answers)} bootstrap fits. More rows or a simpler model lower the variance; "
+            "a richer model or better columns lower the bias."
+        )
         charts.append(
             Chart(
                 "bias_variance",

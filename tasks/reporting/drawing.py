@@ -164,7 +164,7 @@ def _bars(axes: Any, chart: Chart) -> None:
     data = chart.data
     labels, places = [_text(label, 30) for label in data["label"]], np.arange(len(data))
     _place(axes, max(1.7, 0.85 + 0.23 * len(data)), _inches(labels), 0.5)
-    series = pd.factorize(data["series"]) if "series" in data else (np.zeros(len(data), int), [])
+    series: Any = pd.factorize(data["series"]) if "series" in data else (np.zeros(len(data), int), [])
     bars = axes.barh(places, data["value"], 0.68, color=[COLOURS[index % 8] for index in series[0]])
     if "low" in data:
         axes.hlines(places, data["low"], data["high"], color=_INK, linewidth=1.2)

@@ -18,6 +18,7 @@ def summary_markdown(result: RunResult, link: str) -> str:
     lines += [f"| candidate | {result.metric} | tied | status |", "|---|---|---|---|"]
     for row in result.leaderboard[:50]:
         lines.append(
-            f"| {plain_markdown(row.label)} | {'' if row.mean is None else number(row.mean)} | {'yes' * row.tied} | {row.status} |"
+            f"| {plain_markdown(row.label)} | {'' if row.mean is None else number(row.mean)} | "
+            f"{'yes' * row.tied} | {row.status} |"
         )
     return "\n".join(lines)

@@ -78,7 +78,10 @@ def _fitted_line(bench: Workbench, label: str, pipeline: Pipeline) -> Portrait:
     )
     fitted, band = model.predict(grid), model.band(grid)
     partial = y - model.predict(X) + np.interp(X[:, column], grid[:, column], fitted)
-    note = "With its 95% confidence band, the other columns at their means. Dots are rows, less the other columns' effects."
+    note = (
+        "With its 95% confidence band, the other columns at their means. Dots are rows, "
+        "less the other columns' effects."
+    )
     data = curve("", line, fitted, low=fitted - band, high=fitted + band)
     yield Chart(
         "fitted_line",

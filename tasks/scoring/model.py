@@ -94,7 +94,7 @@ class Scorer:
                 f"The data lacks {listed(absent, 10)}, which the model needs. Add that, or retrain with --drop."
             )
         self._rows += len(raw)
-        typed, breaches = {}, []
+        typed, breaches = {}, list[Breach]()
         for column in self._columns:
             typed[column.name] = self._parse(raw[names[column.name]], column, breaches)
             if self._watches:
@@ -146,6 +146,9 @@ class Scorer:
     def findings(self) -> list[Finding]:
         found = [Finding("bad_value", name, f"{breach}. Read as blank.") for name, breach in self._unreadable.items()]
         if self._breaches:
-            message = f"{counted(self._set_aside, 'row')} break the contract and have no prediction: {describe(self._breaches)}."
+            message = (
+                f"{counted(self._set_aside, 'row')} break the contract and have no prediction: "
+                f"{describe(self._breaches)}."
+            )
             found.append(Finding("bad_rows", self._breaches[0].column, message))
         return found + [finding for watch in self._watches.values() if watch.rows for finding in watch.findings()]

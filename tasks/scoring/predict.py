@@ -47,9 +47,8 @@ def predict_table(settings: PredictSettings, keep: bool = False) -> tuple[Predic
             if (truth := read_truth(saved, raw)) is not None:
                 outcomes.append(as_scored(saved, scored, truth, about["labels"]))
             found = [name for name in (find_name(name, set(raw.columns)) for name in model.identifiers) if name]
-            scored = pd.concat(
-                [raw[found].rename(columns=lambda name: f"{name} (input)" if name in scored else name), scored], axis=1
-            )  # noqa: B023
+            clashes = {name: f"{name} (input)" for name in found if name in scored}
+            scored = pd.concat([raw[found].rename(columns=clashes), scored], axis=1)
             if keep:
                 kept.append(scored)
             yield scored
@@ -57,7 +56,10 @@ def predict_table(settings: PredictSettings, keep: bool = False) -> tuple[Predic
     guarded = write_rows(settings.out, chunks()) if settings.out else sum(0 for _ in chunks())
     findings = [Finding(found.code, found.column, found.message) for found in scorer.findings()]
     if guarded:
-        message = f"{counted(guarded, 'cell')} that a spreadsheet would run as a formula got a leading apostrophe. Parquet output is untouched."
+        message = (
+            f"{counted(guarded, 'cell')} that a spreadsheet would run as a formula got a leading apostrophe. "
+            "Parquet output is untouched."
+        )
         findings.append(Finding("formula", None, message))
     scores = {}
     if outcomes and len((every := Scored(*map(np.concatenate, zip(*outcomes, strict=True)))).y):

@@ -14,10 +14,11 @@ from tasks.ingestion.table import source_digest
 from tasks.reporting.artifacts import audit_files
 from tasks.reporting.chart import Drawn
 from tasks.reporting.page import figure_files, render
+from tasks.scoring.building import table_model
 from tasks.scoring.output import inert, write_rows
 from tasks.tracking.registry import find_champion
 from tasks.tracking.runs import close_abandoned, parent_run
-from tasks.tracking.saving import register, table_model
+from tasks.tracking.saving import register
 from tasks.tracking.workspace import Workspace
 from tasks.validation.check import summarise_columns
 from tasks.validation.dataset import Audit

@@ -14,10 +14,11 @@ from tasks.files import write_whole
 from tasks.reporting.artifacts import run_files
 from tasks.reporting.markdown import plain_markdown
 from tasks.reporting.report import Report
+from tasks.scoring.building import table_model
 from tasks.tracking.memory import remember
 from tasks.tracking.registry import find_champion
 from tasks.tracking.runs import ParentRun, parent_run
-from tasks.tracking.saving import register, table_model
+from tasks.tracking.saving import register
 from tasks.tracking.workspace import Workspace
 from tasks.training.runner import Runner
 from tasks.training.setup import Split

@@ -30,6 +30,7 @@ class Candidate:
     resampler: Step = NONE
     reducer: Step = NONE
     encoding: Encoding | None = None  # in place of the model's own
+    log_target: bool = False
     multiclass: str = "native"
     own: Any = field(default=None, repr=False)  # the user's estimator, where the model is not the catalogue's
     own_version: str = ""
@@ -49,12 +50,13 @@ class Candidate:
     @property
     def encoded_as(self) -> Encoding:
         wanted = self.encoding or self.method.encoding
-        return wanted if self.reducer == NONE or wanted == "ranked" else "scaled"
+        return wanted if self.reducer == NONE or wanted in ("ranked", "bent") else "scaled"
 
     @property
     def params(self) -> dict[str, Any]:
         """Every setting that departs from the defaults, under flat names."""
         flat = dict(self.model.params) | ({"encoding": self.encoding} if self.encoding else {})
+        flat |= {"target": "log"} if self.log_target else {}
         for step in (self.resampler, self.reducer):
             flat |= {f"{step.name}.{key}": value for key, value in step.params.items()}
         return flat | ({"multiclass": self.multiclass} if self.multiclass != "native" else {})
@@ -67,6 +69,7 @@ class Candidate:
         """Roughly what the model will be fitted on."""
         rows = codes.rows * {"none": 1, "weights": 1, "under": 0.4}.get(self.resampler.name, 1.8)
         width = codes.width if self.encoded_as in ("raw", "codes") else dense_width
+        width += 7 * min(codes.width, 100) if self.encoded_as == "bent" else 0
         width = width if self.reducer == NONE else min(width, 200)
         return replace(codes, rows=min(int(rows) + 1, self.method.max_rows or sys.maxsize), width=width)
 

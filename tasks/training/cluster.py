@@ -46,7 +46,7 @@ class DaskPool:
     def run(self, jobs: Iterable[Job], deadline: float = float("inf")) -> Iterator[tuple[Job, Outcome]]:
         from distributed import wait
 
-        waiting, running = list(jobs), {}
+        waiting, running = list(jobs), dict[Any, Job]()
         while time.monotonic() < deadline:
             while waiting and len(running) <= self.size:
                 if (job := waiting.pop(0)).wanted():

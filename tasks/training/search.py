@@ -92,10 +92,10 @@ class Search:
                 continue
             untried = Trial(candidate, "", self._estimate(candidate))
             price = self.budget.price(untried, self.screen)
-            if price <= room and self.budget.price(untried, self.every) <= 0.5 * self.budget.left():
-                if candidate.obstacle(self.runner.bench.shape, self.runner.bench.dense_width) is None:
-                    trials.append(self.runner.enter(candidate))
-                    room -= price
+            affordable = price <= room and self.budget.price(untried, self.every) <= 0.5 * self.budget.left()
+            if affordable and not candidate.obstacle(self.runner.bench.shape, self.runner.bench.dense_width):
+                trials.append(self.runner.enter(candidate))
+                room -= price
         # Estimates can be far out, so the clock also stops new candidates from starting.
         cut = time.monotonic() + share * (self.budget.deadline - time.monotonic())
         started: set[Trial] = set(owed)
@@ -129,7 +129,7 @@ class Search:
             return
         field = self._field()
         leaders = sorted(field, key=lambda trial: -self.judge.of(trial, self.screen).merit)[:_FINALISTS]
-        room, chosen = self.budget.left(), []
+        room, chosen = self.budget.left(), list[Trial]()
         for trial, weight in field.items():
             price = self.budget.price(trial, self.every)
             # A candidate that loses alone may still help the blend; and a very cheap one costs nothing to finish.

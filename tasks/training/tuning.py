@@ -1,4 +1,4 @@
-"""New settings for the leading models, from Optuna's TPE. Asked in rounds, so the order of finishing does not matter."""
+"""New settings for the leading models, from Optuna's TPE. Asked in rounds, so finishing first changes nothing."""
 
 from dataclasses import replace
 from typing import Any

@@ -162,6 +162,9 @@ class Workbench:
                     weights=None if batch.weights is None else batch.weights[rows],
                 )
             shape = self._shape(batch, **kinds)
+        if candidate.log_target:
+            batch = replace(batch, y=np.log1p(batch.y), y_stop=None if batch.y_stop is None else np.log1p(batch.y_stop))
+            pipeline.log_ceiling = float(batch.y.max())
         if method.scales_target and not classes:
             pipeline.centre, pipeline.scale = float(batch.y.mean()), float(batch.y.std()) or 1.0
         pipeline.estimator = candidate.estimator(shape)
@@ -170,7 +173,7 @@ class Workbench:
         def target(y: Any) -> np.ndarray:
             return y if classes else (y - pipeline.centre) / pipeline.scale
 
-        if batch.X_stop is not None:
+        if batch.y_stop is not None:
             extra |= {"X_val": batch.X_stop, "y_val": target(batch.y_stop)}
             if candidate.resampler != NONE and has_fit_parameter(pipeline.estimator, "sample_weight_val"):
                 # The real rows are weighed to the resampled balance, or the model would stop for being off that alone.
@@ -258,7 +261,7 @@ class Workbench:
     def _shape(self, batch: Batch, **kinds: Any) -> Shape:
         classes = self.rows.classes
         impurity = 1 - ((np.bincount(batch.y) / len(batch.y)) ** 2).sum() if classes else batch.y.var()
-        return Shape(*batch.X.shape[:2], classes, float(impurity), seed=self.seed, **kinds)
+        return Shape(len(batch.X), batch.X.shape[1], classes, float(impurity), seed=self.seed, **kinds)
 
     def _node(self, key: Any, compute: Callable[[], Any]) -> Any:
         """A node of the tree, computed once while memory allows."""

@@ -166,7 +166,10 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
         check_enough(target, y)
     keys, copied, natural = identities(frame, content, hashes, y)
     if copied:
-        message = f"{counted(copied, 'row')} repeat another row. Copies stay on one side of every split, so they cannot flatter a score."
+        message = (
+            f"{counted(copied, 'row')} repeat another row. Copies stay on one side of every split, "
+            "so they cannot flatter a score."
+        )
         findings.append(Finding("duplicates", None, message))
     if natural > 0.05 * len(y):
         findings.append(

@@ -8,7 +8,7 @@ import pandas as pd
 from schemas.columns import Column
 
 _ID_WORD = re.compile(
-    r"(^| )(id|ids|uuid|guid|key|index|idx|row|rownames|rownumber|serial|pk|unnamed)( |$)|(^| )(no|nr|number)$|^#$"
+    r"(^| )(id|ids|uuid|guid|key|index|idx|row|rownames|rownumber|serial|unnamed)( |$)|(^| )(no|nr|number)$|^#$"
 )
 _NEARLY_ALL = 0.95
 

@@ -35,10 +35,16 @@ def audit_leaks(data: Dataset, train: np.ndarray, settings: TableSettings) -> Da
         if column.kind == "numeric" and np.isfinite(values).all():
             numbers[name] = values
         if len(y) >= 30 and (strength := _strength(values, y, bool(data.target.labels), column.kind != "categorical")):
-            message = f"{name!r} alone predicts the target almost perfectly ({strength}). It is used; if it is known only after the outcome, --drop it."
+            message = (
+                f"{name!r} alone predicts the target almost perfectly ({strength}). It is used; "
+                "if it is known only after the outcome, --drop it."
+            )
             findings.append(Finding("suspicious", name, message))
     if not data.target.labels and not any(f.code == "suspicious" for f in findings) and (parts := _formula(numbers, y)):
-        message = f"The target is almost exactly a formula of {listed(parts)}. They are used; if one is known only after the outcome, --drop it."
+        message = (
+            f"The target is almost exactly a formula of {listed(parts)}. They are used; "
+            "if one is known only after the outcome, --drop it."
+        )
         findings.append(Finding("suspicious", parts[0], message))
     return replace(data, roles=roles, findings=findings)
 
@@ -87,7 +93,7 @@ def _strength(values: np.ndarray, y: np.ndarray, classes: bool, ordered: bool) -
     levels, half = pd.factorize(values, use_na_sentinel=False)[0], np.arange(len(y)) % 2
     width = y.max() + 1 if classes else 1
     sums = np.zeros((2, levels.max() + 1, width))
-    np.add.at(sums, (half, levels, y if classes else 0), 1 if classes else y - y.mean())
+    np.add.at(sums, (half, levels, y if classes else np.zeros_like(half)), 1 if classes else y - y.mean())
     counts = np.bincount(half * sums.shape[1] + levels, minlength=2 * sums.shape[1]).reshape(2, -1, 1)
     means = (sums + (np.bincount(y) / len(y) * 1e-3 if classes else 0)) / (counts + 1e-3)
     if not classes:

@@ -114,7 +114,8 @@ def check_enough(target: Target, y: np.ndarray) -> None:
         counts = np.bincount(y)
         if (counts >= 2).sum() < 2 or len(counts) > len(y) / 2:
             raise InputError(
-                f"The target {target.name!r} has too few rows in its classes, such as {target.labels[counts.argmin()]!r} "
+                f"The target {target.name!r} has too few rows in its classes, "
+                f"such as {target.labels[counts.argmin()]!r} "
                 f"with {counts.min()}. At least 2 classes with 2 rows each, and 2 rows a class on average, are needed."
             )
     elif np.abs(y).max() > 1e150:

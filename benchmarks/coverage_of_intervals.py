@@ -1,0 +1,52 @@
+"""With the truth known: do the 95% intervals cover it, and are the right candidates tied?"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from harness import plain_stages
+
+from tasks.evaluation.metrics import Scored
+
+support = plain_stages()
+
+
+def world(rows, task, strength, seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, 6))
+    signal = strength * (X[:, 0] + X[:, 1] / 2 + X[:, 2] * X[:, 3] / 2) + random.logistic(size=rows)
+    y = {"binary": signal > 1, "multiclass": np.digitize(signal, [-1, 1]), "regression": signal}[task]
+    return pd.DataFrame(X).add_prefix("x").assign(status=y)
+
+
+def coverage(task, seed):
+    """The truth is the saved model's score on 20,000 new rows."""
+    models = "ridge,svm,knn" if task == "regression" else "logistic,svm,knn"
+    run = support.train(world(1000, task, 1.5, seed), models=models, params={"knn": {"n_neighbors": 1}}, seed=seed)
+    new = world(20_000, task, 1.5, seed + 10_000)
+    values = run.predictor.values(run.bench.featurizer.transform(new))
+    y = new["status"].to_numpy(float if task == "regression" else int)
+    truth = run.judge.metric.score(Scored(y, values, values, values))
+    (low, high), (test_low, test_high) = run.winner.interval, run.test.intervals[run.judge.metric.name]
+    return {
+        "cv covers": low <= truth <= high,
+        "test covers": test_low <= truth <= test_high,
+        "1-NN is tied": run.rows["knn"].tied,
+    }
+
+
+def noise(task, seed):
+    models = "ridge,svm,knn,tree,lasso" if task == "regression" else "logistic,naive_bayes,qda,knn,tree"
+    resamplers = "none" if task == "regression" else "none,smote"
+    run = support.train(world(300, task, 0, seed), models=models, resamplers=resamplers, reducers="none,pca", seed=seed)
+    return {"baseline is tied on noise": run.rows["baseline"].tied}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--tasks", nargs="*", default=["binary", "multiclass", "regression"])
+    args = parser.parse_args()
+    for task in args.tasks:
+        shares = pd.DataFrame(coverage(task, seed) | noise(task, seed) for seed in range(args.runs)).mean()
+        print(task, shares.round(2).to_dict(), flush=True)

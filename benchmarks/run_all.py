@@ -1,0 +1,12 @@
+"""Every benchmark in turn. Given a folder of tables, also those beside the peers, which take about 90 minutes."""
+
+import subprocess
+import sys
+
+from harness import HERE
+
+scripts = [["commands.py"], ["methods.py"], ["coverage_of_intervals.py"], ["scale.py"]]
+scripts += [[script, folder] for folder in sys.argv[1:] for script in ("same_job.py", "error_per_second.py")]
+for script, *arguments in scripts:
+    print(f"\n{script}", flush=True)
+    subprocess.run([sys.executable, HERE / script, *arguments], check=True)

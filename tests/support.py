@@ -1,0 +1,186 @@
+"""Generated tables, and the two ways in which tests run Foldwise: as a command, or its stages as plain functions."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import psutil
+
+ROOT = Path(__file__).parent.parent
+FOLDWISE = str(Path(sys.executable).with_name("foldwise"))
+QUICK = ["--models", "logistic", "--exhaustive"]
+
+
+def loans(rows=400, seed=0, rate=0.3):
+    """Two numbers and a category that bear on `status`, and one number that does not."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "income": random.normal(50, 10, rows).round(2),
+            "age": random.integers(20, 70, rows),
+            "noise": random.normal(size=rows).round(4),
+            "city": random.choice(["Paris", "Zürich", "São Paulo"], rows),
+        }
+    )
+    risk = (
+        (50 - table["income"]) / 6 + (table["age"] - 45) / 20 + (table["city"] == "Paris") + random.logistic(size=rows)
+    )
+    return table.assign(status=np.where(risk > np.quantile(risk, 1 - rate), "bad", "good"))
+
+
+def for_task(task, rows=240):
+    table = loans(rows)
+    amount = table["income"] + table["age"] / 2 + 5 * (table["city"] == "Paris") + table["noise"]
+    if task == "binary":
+        return table
+    return table.assign(
+        status=amount if task == "regression" else pd.qcut(amount, 3, ["low", "mid", "top"]).astype(str)
+    )
+
+
+def read(source, **options):
+    from schemas.settings import TableSettings
+    from tasks.ingestion.table import read_table
+
+    return read_table(TableSettings.of({"data": source, **options}))
+
+
+def codes(findings, column=None):
+    found = [finding if isinstance(finding, dict) else vars(finding) for finding in findings]
+    return [finding["code"] for finding in found if column in (None, finding["column"])]
+
+
+@contextmanager
+def stages(data, target="status", **options):
+    """Every stage up to the evaluation, with real workers, but with no Prefect and no MLflow."""
+    from schemas.settings import Settings
+    from tasks.evaluation.evaluation import evaluate_trials
+    from tasks.ingestion.table import read_table
+    from tasks.training.candidates import check_names, key_columns
+    from tasks.training.runner import Runner
+    from tasks.training.search import Search
+    from tasks.training.setup import make_bench, make_judge, open_pool, split_rows
+    from tasks.training.store import FitStore
+    from tasks.validation.dataset import build_dataset
+    from tasks.validation.leaks import audit_leaks
+
+    usual = {"exhaustive": True, "models": "logistic", "jobs": 1}
+    settings = Settings.of(usual | {"data": data, "target": target} | options)
+    check_names(settings)
+    data = build_dataset(read_table(settings, settings.target, key_columns(settings)), settings)
+    split = split_rows(data, settings, None)
+    data = audit_leaks(data, split.train, settings)
+    judge = make_judge(data, split, settings)
+    bench = make_bench(data, split, judge, settings, None)
+    with closing(open_pool(bench, settings)) as pool, tempfile.TemporaryDirectory() as folder:
+        runner = Runner(bench, pool, FitStore(Path(folder), bench.key), settings.fit_limit)
+        Search(runner, judge, settings, None).run()
+        evaluation = evaluate_trials(data, split, runner, judge, settings, float("inf"))
+        rows = {entry.row.label: entry.row for entry in evaluation.standings.entries}
+        yield SimpleNamespace(
+            **vars(evaluation),
+            evaluation=evaluation,
+            rows=rows,
+            winner=evaluation.standings.winner.row,
+            data=data,
+            split=split,
+            judge=judge,
+            bench=bench,
+            runner=runner,
+            settings=settings,
+        )
+
+
+def train(data, target="status", **options):
+    from tasks.scoring.building import table_model
+
+    with stages(data, target, **options) as run:
+        run.model = table_model(run.data, run.split.train, run.bench.featurizer, run.predictor, run.settings)
+        return run
+
+
+def foldwise(*words, cwd, status=0, env=None, **options):
+    done = subprocess.run(
+        [FOLDWISE, *map(str, words)],
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        timeout=300,
+        **options,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def foldwise_json(*words, **options):
+    done = foldwise(*words, "--json", **options)
+    assert done.stderr == ""
+    return json.loads(done.stdout)
+
+
+@contextmanager
+def background(*command, cwd, env=None):
+    """A process whose output goes to `process.log`, and which is ended with all its children."""
+    descriptor, log = tempfile.mkstemp(".log", dir=cwd)
+    process = psutil.Popen(
+        list(map(str, command)),
+        cwd=cwd,
+        stdout=descriptor,
+        stderr=descriptor,
+        env=os.environ | (env or {}),
+        start_new_session=True,
+    )
+    os.close(descriptor)
+    process.log = Path(log)
+    try:
+        yield process
+    finally:
+        for one in alive([*process.children(recursive=True), process] if process.poll() is None else []):
+            one.kill()
+        process.wait()
+
+
+def alive(processes):
+    def running(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return list(filter(running, processes))
+
+
+def wait_for(condition, seconds=120, pause=0.05):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the wait timed out"
+        time.sleep(pause)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def sql(database, query):
+    import sqlite3
+
+    with closing(sqlite3.connect(database, timeout=30)) as connection:
+        return connection.execute(query).fetchall()
