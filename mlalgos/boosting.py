@@ -7,14 +7,22 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
 from mlalgos.base import LabelFromProbability
-from mlalgos.crosses import Crosses
+from mlalgos.crosses import Crosses, Rotations
 
 # Below this, the held-out rows are too precious to leave unused, so the model is grown again with them.
 _REGROW_ROWS = 5_000
+_MOST_ROUNDS = 2_000
+_FIXED = {"objective": "l2", "subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
+_FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
+_QUICK = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "extra_trees": False}
 
 
 class _LightGBM(BaseEstimator):
-    """LightGBM's native interface, which costs less a call than its scikit-learn one."""
+    """LightGBM's native interface, which costs less a call than its scikit-learn one.
+
+    `crosses` and `rotations` add that many derived columns. `overshoot` multiplies the rounds of a regrown model:
+    randomised trees keep gaining after their loss on a few held-out rows has gone flat.
+    """
 
     def __init__(
         self,
@@ -30,6 +38,8 @@ class _LightGBM(BaseEstimator):
         extra_trees: bool = False,
         max_bin: int = 255,
         crosses: int = 0,
+        rotations: int = 0,
+        overshoot: float = 1.0,
         categorical: Sequence[int] = (),
         random_state: int = 0,
     ) -> None:
@@ -45,6 +55,8 @@ class _LightGBM(BaseEstimator):
         self.extra_trees = extra_trees
         self.max_bin = max_bin
         self.crosses = crosses
+        self.rotations = rotations
+        self.overshoot = overshoot
         self.categorical = categorical
         self.random_state = random_state
 
@@ -59,68 +71,61 @@ class _LightGBM(BaseEstimator):
     ) -> Self:
         import lightgbm
 
-        params = self.get_params() | {"objective": "l2", "subsample_freq": 1, "num_threads": 1, "verbosity": -1}
-        params |= {"force_col_wise": True, "deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20}
-        params |= {"min_data_per_group": 30, "min_data_in_bin": 1 if len(X) < 500 else 3}
-        columns, rounds = list(params.pop("categorical")), params.pop("n_estimators")
+        params = self.get_params() | _FIXED | {"min_data_in_bin": 1 if len(X) < 500 else 3}
+        for own in ("categorical", "n_estimators", "crosses", "rotations", "overshoot"):
+            del params[own]
+        classes = 0
         if is_classifier(self):
             self.classes_, y = np.unique(y, return_inverse=True)
-            y_val = None if y_val is None else np.searchsorted(self.classes_, y_val)
-            many = len(self.classes_) > 2
-            params |= {"objective": "multiclass", "num_class": len(self.classes_)} if many else {"objective": "binary"}
+            y_val, classes = None if y_val is None else np.searchsorted(self.classes_, y_val), len(self.classes_)
+            params |= {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
+
+        def table(X: Any, y: Any, weights: Any = None) -> Any:
+            return lightgbm.Dataset(X, y, weight=weights, categorical_feature=list(self.categorical))
 
         def gains(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-            quick = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "colsample_bytree": min(1, 30 / X.shape[1])}
-            rows = lightgbm.Dataset(X, y, categorical_feature=columns)
-            trees = max(10, 80 // params.get("num_class", 1))
-            return lightgbm.train(
-                params | quick | {"extra_trees": False}, rows, trees, keep_training_booster=True
-            ).feature_importance("gain")
+            quick = params | _QUICK | {"colsample_bytree": min(1, max(0.1, 30 / X.shape[1]))}
+            trees = max(3, 80 // params.get("num_class", 1))
+            return lightgbm.train(quick, table(X, y), trees, keep_training_booster=True).feature_importance("gain")
 
-        most = params.pop("crosses")
-        self.crosses_ = Crosses(X, y, columns, most, gains) if most else None
-        X, X_val = self._crossed(X), None if X_val is None else self._crossed(X_val)
+        self.additions_: list[Any] = [Crosses(X, y, self.categorical, self.crosses, gains)] if self.crosses else []
+        self.additions_ += [Rotations(X, y, self.categorical, self.rotations, classes)] if self.rotations else []
+        X, X_val, rounds = self._widened(X), None if X_val is None else self._widened(X_val), self.n_estimators
         if X_val is not None and rounds is None:
-            rows = lightgbm.Dataset(X, y, weight=sample_weight, categorical_feature=columns)
-            history: dict[str, Any] = {}
-            regrow = len(X) < _REGROW_ROWS
-            patience = int(np.clip(1.5 / self.learning_rate, 10, 100))
+            rows, history, regrow = table(X, y, sample_weight), dict[str, Any](), len(X) < _REGROW_ROWS
+            stop = lightgbm.early_stopping(int(np.clip(1.5 / self.learning_rate, 10, 100)), verbose=False, min_delta=1e-6)
             self.booster_ = lightgbm.train(
                 params,
                 rows,
-                3_000,
+                _MOST_ROUNDS,
                 [rows.create_valid(X_val, y_val, weight=sample_weight_val)],
-                callbacks=[
-                    lightgbm.early_stopping(patience, verbose=False, min_delta=1e-6),
-                    lightgbm.record_evaluation(history),
-                ],
+                callbacks=[stop, lightgbm.record_evaluation(history)],
                 keep_training_booster=regrow,
             )
             self.loss_curve_ = next(iter(history["valid_0"].values()))
             if not regrow:
                 return self
-            rounds = round(self.booster_.best_iteration * (1 + len(X_val) / len(X)))
+            rounds = round(self.booster_.best_iteration * (1 + len(X_val) / len(X)) * self.overshoot)
         if X_val is not None:
             if sample_weight is not None:
                 sample_weight = np.concatenate([sample_weight, sample_weight_val])
             X, y = np.vstack([X, X_val]), np.concatenate([y, y_val])
-        rows = lightgbm.Dataset(X, y, weight=sample_weight, categorical_feature=columns)
-        self.booster_ = lightgbm.train(params, rows, rounds or round(8 / self.learning_rate))
+        self.booster_ = lightgbm.train(params, table(X, y, sample_weight), rounds or round(8 / self.learning_rate))
         return self
 
-    def _crossed(self, X: Any) -> Any:
-        return X if self.crosses_ is None else self.crosses_.transform(X)
+    def _widened(self, X: Any) -> Any:
+        return np.hstack([X, *(add(X) for add in self.additions_)], dtype=np.float32) if self.additions_ else X
 
 
 class LightGBMClassifier(LabelFromProbability, _LightGBM):
     def predict_proba(self, X: Any) -> np.ndarray:
-        shares = self.booster_.predict(self._crossed(X), num_threads=1)
+        shares = self.booster_.predict(self._widened(X), num_threads=1)
         return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
 
 
 class LightGBMRegressor(RegressorMixin, _LightGBM):
     def predict(self, X: Any) -> np.ndarray:
-        return self.booster_.predict(self._crossed(X), num_threads=1)
+        return self.booster_.predict(self._widened(X), num_threads=1)
 
 
 class _CatBoost(BaseEstimator):

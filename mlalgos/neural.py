@@ -48,10 +48,12 @@ class _Network(BaseEstimator):
         alpha: float = 0.01,
         learning_rate: float = 0.003,
         activation: str = "relu",
+        dropout: float = 0.0,
         epochs: int = 100,
         random_state: int = 0,
     ) -> None:
         self.hidden = hidden
+        self.dropout = dropout
         self.alpha = alpha
         self.learning_rate = learning_rate
         self.activation = activation
@@ -82,7 +84,7 @@ class _Network(BaseEstimator):
         )
         extra = {"classes": self.classes_} if classify else {}
         y = y if classify else y.astype(np.float32)
-        random = np.random.default_rng(self.random_state)
+        random, means = np.random.default_rng(self.random_state), X.mean(axis=0)
         # An epoch here is a stretch of rows: several passes of a tiny table, or a part of a large one.
         stretch = int(np.clip(len(X), _EPOCH_STEPS * batch // 2, max(8_192, len(X) // 8)))
         order, average, best = np.empty(0, int), list[np.ndarray](), []
@@ -91,7 +93,12 @@ class _Network(BaseEstimator):
             while len(order) < stretch:
                 order = np.concatenate([order, random.permutation(len(X))])
             rows, order = order[:stretch], order[stretch:]
-            net.partial_fit(X[rows], y[rows], None if sample_weight is None else sample_weight[rows], **extra)
+            batch_rows = X[rows]
+            if self.dropout:
+                # scikit-learn has no dropout, but its inputs can be dropped: a cell falls back on its column's mean.
+                kept = random.random(batch_rows.shape, np.float32) >= self.dropout
+                batch_rows = means + (batch_rows - means) * kept / np.float32(1 - self.dropout)
+            net.partial_fit(batch_rows, y[rows], None if sample_weight is None else sample_weight[rows], **extra)
             live = [*net.coefs_, *net.intercepts_]
             for weights in live:
                 weights[np.abs(weights) < 1e-12] = 0  # denormal floats are many times slower

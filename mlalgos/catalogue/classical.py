@@ -14,7 +14,7 @@ def _kernel(shape: Shape, params: Params) -> float:
 def _network(shape: Shape, params: Params) -> float:
     sizes = [shape.width, *params.get("hidden", (128, 64)), shape.outputs]
     weights = sum(a * b for a, b in zip(sizes, sizes[1:], strict=False))
-    return 0.05 + min(40 * shape.rows + 20_000, 12 * shape.rows + 200_000) * (1.5e-6 + 1.6e-10 * weights)
+    return 0.05 + min(40 * shape.rows + 20_000, 12 * shape.rows + 200_000) * (1.2e-6 + 6e-11 * weights)
 
 
 ENTRIES = (

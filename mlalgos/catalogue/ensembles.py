@@ -40,10 +40,10 @@ def _lightgbm_defaults(shape: Shape) -> Params:
 def _boosting(shape: Shape, params: Params) -> float:
     rounds = (4 + shape.rows**0.5 / 12) / params["learning_rate"] * (1 if shape.classes else 3)
     leaves = min(params.get("num_leaves", 31), shape.rows / 2 / params.get("min_child_samples", 20) + 1)
-    columns = shape.width * params.get("colsample_bytree", 1)
+    columns = (shape.width + params.get("crosses", 0) + params.get("rotations", 0)) * params.get("colsample_bytree", 1)
     tree = 5e-8 * shape.rows + 2.5e-9 * shape.rows * columns + leaves * (4e-6 + 8e-7 * columns)
-    rounds = min(rounds * (2 if params.get("extra_trees") else 1), 3000)
-    return 0.02 + 1e-7 * shape.cells + rounds * shape.outputs * tree * (1.8 if shape.rows < 5000 else 1)
+    rounds = min(rounds * (1.7 if params.get("extra_trees") else 1), 2000)
+    return 0.02 + 0.2 * bool(params.get("crosses")) + 1e-7 * shape.cells + rounds * shape.outputs * tree * (1.1 if shape.rows < 5000 else 0.9)
 
 
 _FOREST_SPACE = {"max_features": Span(0.1, 0.9, log=False), "min_samples_leaf": Span(1, 20)}
@@ -88,7 +88,7 @@ ENTRIES = (
         defaults=_forest_defaults,
         space=_FOREST_SPACE,
         encoding="codes",
-        cost=lambda shape, params: 0.6 * _forest(shape, params),
+        cost=lambda shape, params: 0.8 * _forest(shape, params),
         averaged=True,
         complexity=7,
     ),

@@ -5,32 +5,28 @@ import numpy as np
 from tasks.evaluation.judge import OutOfFold
 
 _STEPS = 20
-_ROWS = 20_000
+_CELLS = 400_000
 
 
 class Blender:
-    """Weights are fitted to log loss or squared error, which are steadier than a rank or count metric on few rows."""
+    """Weights are fitted to squared error (the Brier score), which on few rows is steadier than a rank or a count.
+
+    It needs only the products of the members' errors, so a step costs nothing for each row.
+    """
 
     def __init__(self, members: list[OutOfFold]) -> None:
         self.members, first = members, members[0]
-        self._classification = first.raw.ndim == 2
-        rows = np.arange(0, len(first.y), len(first.y) // _ROWS + 1)
-        self._sections = first.sections[rows]
-        if self._classification:
-            self._parts = np.array([member.values[rows, first.y[rows]] + 1e-7 for member in members], np.float32)
-        else:
-            self._parts = np.array([member.values[rows] - first.y[rows] for member in members])
+        rows = np.arange(0, len(first.y), first.raw.size // _CELLS + 1)
+        truth = np.eye(first.raw.shape[1])[first.y[rows]] if first.raw.ndim == 2 else first.y[rows]
+        errors, sections = np.array([member.values[rows] - truth for member in members]), first.sections[rows]
+        parts = {section: errors[:, sections == section].reshape(len(members), -1) for section in np.unique(sections)}
+        self._products = {section: part @ part.T for section, part in parts.items()}
 
     def weights(self, without: int | None = None) -> np.ndarray:
-        parts = self._parts if without is None else np.ascontiguousarray(self._parts[:, self._sections != without])
-        products = None if self._classification else parts @ parts.T
-        counts, total = np.zeros(len(parts)), np.zeros(parts.shape[1], parts.dtype)
+        products = np.sum(list(self._products.values()), axis=0) - self._products.get(without, 0)
+        counts = np.zeros(len(products))
         for _ in range(_STEPS):
-            losses = (
-                -np.log(total + parts).sum(axis=1) if products is None else 2 * counts @ products + products.diagonal()
-            )
-            counts[best := losses.argmin()] += 1
-            total += parts[best]
+            counts[(2 * counts @ products + products.diagonal()).argmin()] += 1
         return counts / _STEPS
 
     def crossed(self) -> OutOfFold:

@@ -41,16 +41,19 @@ class Standings:
 
 def rank(trials: list[Trial], judge: Judge, blend: bool, prefer_simple: bool) -> Standings:
     entries = [_entry(trial, judge) for trial in trials]
-    if blend and (blended := _blend(entries)):
-        entries.append(blended)
-    # On a draw the simpler model leads, so a blend wins only by a better cross-fitted score.
+    blended = _blend(entries) if blend else None
+    entries += [blended] if blended else []
+    # On a draw, the simpler model leads.
     entries.sort(
         key=lambda e: (_STATUS_ORDER.index(e.row.status), -e.predictions.merit if e.predictions else 0, e.complexity)
     )
+    comparison = Comparison(judge)
+    if blended and blended is not entries[0] and _earns_it(blended, entries, comparison):
+        entries.sort(key=lambda entry: entry is not blended)
     top = entries[0].predictions
     assert top is not None
     finished = [entry.predictions for entry in entries if entry.row.status == "finished" and entry.predictions]
-    comparison, on_folds = Comparison(judge), {top.folds: finished}
+    on_folds = {top.folds: finished}
     for entry in entries:
         if (own := entry.predictions) is not None:
             if own.folds not in on_folds:
@@ -63,6 +66,15 @@ def rank(trials: list[Trial], judge: Judge, blend: bool, prefer_simple: bool) ->
     assert winner.predictions is not None
     corrected = comparison.corrected(winner.predictions, finished) if winner.row.mean is not None else None
     return Standings(entries, winner, simplest, corrected, _effects(entries, comparison))
+
+
+def _earns_it(blend: Entry, entries: list[Entry], comparison: Comparison) -> bool:
+    """A blend's score is cross-fitted, while the best of many single models owes some of its score to luck. So the
+    blend must beat that model's corrected score."""
+    best, *rest = (e.predictions for e in entries if e.trial and e.predictions and e.row.status == "finished")
+    if blend.predictions is None or blend.row.mean is None or best.mean is None:
+        return False
+    return blend.predictions.merit > best.judge.metric.sign * comparison.corrected(best, rest) + 1e-9
 
 
 def _entry(trial: Trial, judge: Judge) -> Entry:

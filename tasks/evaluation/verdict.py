@@ -31,6 +31,9 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
             f"{name} {how}, with {metric} {number(row.mean)} in cross-validation (95% interval {span(row.interval)}; "
             f"{number(standings.corrected)} when corrected for having been chosen)."
         )
+    runner_up = finished[1].predictions if winner is finished[0] and finished[1:] else None
+    if runner_up and winner.predictions and runner_up.merit > winner.predictions.merit:
+        lines.append(f"{finished[1].row.label} scores a little better, but not once its luck as the best of many is taken off.")
     if not baseline.tied:
         rivals = [entry.row for entry in finished if entry is not winner and entry.row is not baseline]
         beaten = "It clearly beats the baseline" + (f" ({number(baseline.mean)})" if baseline.mean is not None else "")
@@ -76,7 +79,7 @@ def _effects(effects: list[Effect]) -> list[str]:
         helped = [effect.model for effect in weaker if effect.interval[0] > 0 and did != "helped"]
         aside = f", though it helped {', '.join(helped[:2])}" if helped else ""
         shown = method.upper() if method in ("smote", "pca", "nmf", "adasyn") else f"The method {method}"
-        lines.append(f"{shown} {did} {first.model} (gain {first.gain:+.3g}){aside}.")
+        lines.append(f"{shown} {did} {first.model} (gain {first.gain:+.2g}){aside}.")
     return [" ".join(lines[:4])] if lines else []
 
 

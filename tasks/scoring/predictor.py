@@ -1,5 +1,6 @@
 """The winner: its members' pipelines, their calibration and weights, and the decision."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,10 @@ from tasks.evaluation.calibration import Calibrator
 from tasks.evaluation.decision import Decision
 from tasks.preprocessing.features import Features
 from tasks.preprocessing.pipeline import Pipeline
+from tasks.processes import usable_cores
 
 _BLOCK_CELLS = 400_000
+_THREADED_ROWS, _MOST_THREADS = 200, 5
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,22 @@ class Predictor:
         )
 
     def _block(self, features: Features) -> np.ndarray:
-        sums: list[Any] = [0.0] * len(self.members)
-        work = [(pipeline, index) for index, member in enumerate(self.members) for pipeline in member.pipelines]
-        shared: dict[Any, np.ndarray] = {}
         # Pipelines of one fold go together, so that its encodings are made once and then let go.
-        for pipeline, index in sorted(work, key=lambda item: item[0].rows):
-            shared = shared if pipeline.rows in shared else {}
-            sums[index] = sums[index] + pipeline.predict(features, shared)
+        folds: dict[str, list[tuple[int, Pipeline]]] = {}
+        for index, member in enumerate(self.members):
+            for pipeline in member.pipelines:
+                folds.setdefault(pipeline.rows, []).append((index, pipeline))
+
+        def answers(fold: list[tuple[int, Pipeline]]) -> list[tuple[int, np.ndarray]]:
+            shared: dict[Any, np.ndarray] = {}
+            return [(index, pipeline.predict(features, shared)) for index, pipeline in fold]
+
+        sums: list[Any] = [0.0] * len(self.members)
+        # The libraries let go of the GIL. Sums are taken in a fixed order, so threads change no result.
+        with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as threads:
+            for found in (threads.map if len(features) >= _THREADED_ROWS else map)(answers, folds.values()):
+                for index, values in found:
+                    sums[index] = sums[index] + values
         blend: Any = 0.0
         for member, total in zip(self.members, sums, strict=True):
             mean = total / len(member.pipelines)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from mlalgos.catalogue import MODELS
+from mlalgos.catalogue.classical import EXACT_KERNEL_ROWS
 from mlalgos.catalogue.method import Encoding
 from schemas.settings import Settings
 from tasks.training.candidates import Candidate, Step, named_grid, variants
@@ -18,24 +20,34 @@ def _entry(model: str, encoding: Encoding | None = None, **params: Any) -> Candi
 
 
 def _configurations(bench: Workbench) -> list[Candidate]:
-    linear = "logistic" if bench.rows.classes else "ridge"
-    entries = [
+    y, shape, classes = bench.rows.y, bench.shape, bench.rows.classes
+    linear, small = "logistic" if classes else "ridge", shape.rows <= EXACT_KERNEL_ROWS
+    rate = MODELS["lightgbm"].settings(shape, {})["learning_rate"]
+    share = {"colsample_bytree": round(min(0.4, 100 / shape.width), 3)}
+    randomised = share | {"extra_trees": True, "min_child_samples": 3, "overshoot": 1.6, "crosses": 20}
+    randomised |= {"num_leaves": 16 if small else 31, "learning_rate": round(rate * (1.25 if shape.rows < 2_000 else 2), 3)}
+    crossed = _entry("lightgbm", crosses=20, num_leaves=20 if small else 40, **share)
+    rotated = _entry("lightgbm", rotations=6, **randomised)
+    # Every row in every tree, and levels in the order of their mean target: quick, and unlike the default.
+    ordinal = share | {"categorical": (), "subsample": 1.0, "num_leaves": 24, "min_child_samples": 8}
+    ordinal |= {"learning_rate": round(max(rate, 0.06), 3)}
+    skewed = not classes and y.min() >= 0 and y.mean() > np.median(y) + 0.15 * y.std()
+    return [
         _entry(linear),
         _entry("lightgbm"),
-        _entry("lightgbm", extra_trees=True, min_child_samples=3, colsample_bytree=0.5),
-        _entry("svm", "ranked", C=3.0),
-        _entry("mlp", "ranked"),
+        *([_entry("naive_bayes")] if bench.featurizer.texts and classes else []),
+        _entry("lightgbm", **ordinal),
+        *([rotated, crossed] if small else [crossed, rotated]),
+        _entry(linear, "bent", **({"C": 0.1} if classes else {})),
+        _entry("mlp", "bent"),
+        *([replace(_entry("lightgbm", num_leaves=12, **share), log_target=True)] if skewed else []),
         _entry("extra_trees"),
-        _entry("lightgbm", num_leaves=6, colsample_bytree=0.4, min_child_samples=10),
-        _entry(linear, "ranked", **({"C": 0.1} if bench.rows.classes else {})),
-        _entry("svm", C=10.0),
-        _entry("mlp"),
+        *([_entry("lda")] if classes else []),
+        *([_entry("svm", "ranked", C=2.0)] if small else []),
+        _entry("lightgbm", **randomised),
+        _entry("mlp", alpha=0.05, dropout=0.1 if shape.width > 15 else 0.0),
         _entry("random_forest"),
-        _entry("knn", weights="distance"),
     ]
-    if bench.featurizer.texts and bench.rows.classes:
-        entries.insert(1, _entry("naive_bayes"))
-    return entries
 
 
 def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate], list[Candidate]]:

@@ -16,7 +16,7 @@ from tasks.training.portfolio import opening_field
 from tasks.training.runner import Runner, Trial
 from tasks.training.tuning import propose
 
-_SCREEN_ROWS, _SCREEN_RARE_ROWS = 2_500, 200
+_SCREEN_ROWS, _SCREEN_RARE_ROWS = 1_200, 200
 _FINALISTS = 3
 _TUNED_AT_ONCE = 4
 _GRACE = 3.0
@@ -54,7 +54,8 @@ class Search:
         for number in range(self.budget.tuning_rounds):
             if self.budget.left() < 0.1 * self.budget.total:
                 break
-            self._screen([], self._proposals(number), share=0.5 if len(self.screen) < len(self.every) else 0.9)
+            # What the first round had no room for is still a better bet than a tuned twin.
+            self._screen([], [*optional, *self._proposals(number)], share=0.5 if len(self.screen) < len(self.every) else 0.9)
             self._promote()
 
     def _screening_folds(self) -> tuple[int, ...]:

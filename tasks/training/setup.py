@@ -68,11 +68,11 @@ def make_bench(data: Dataset, split: Split, judge: Judge, settings: Settings, de
 
 def search_deadline(end: float | None, data: Dataset) -> float | None:
     """When the search must stop, for the verdict, the report and the saving to fit before `end`."""
-    return (
-        None
-        if end is None
-        else end - 3.0 - 1.5e-7 * data.frame.size - 1.2e-5 * len(data.y) * max(1, len(data.target.labels) / 2)
-    )
+    if end is None:
+        return None
+    # This process has so far done about the same work in every run, so its time tells how slow the machine is today.
+    closing = float(np.clip(time.process_time(), 3, 5))
+    return end - closing - 1e-7 * data.frame.size - 1e-5 * len(data.y) * max(1, len(data.target.labels) / 2)
 
 
 def worker_count(settings: JobSettings) -> int:

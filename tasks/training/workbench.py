@@ -217,7 +217,7 @@ class Workbench:
     def _batch(self, codes: np.ndarray, train: np.ndarray, stops: bool) -> Batch:
         y = self.rows.y[train]
         if stops:
-            share = float(np.clip(1_000 / len(y), 0.08, 0.2))
+            share = float(np.clip(1_200 / len(y), 0.05, 0.2))
             split = self.rows.take(train).part_off(share, self.seed + int(train.sum() % 997))
             stop = split.valid[np.isin(y[split.valid], y[split.train])] if self.rows.classes else split.valid
             # Stopping must not cost a class, nor rest on a handful of rows.
