@@ -1,13 +1,19 @@
 """Start a flow: refuse what is plainly wrong, skip what is already done, and boot Prefect while the imports go on."""
 
+import errno
 import gc
 import os
+import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from foldwise.services import prefect_api
+from mlalgos.catalogue import CLUSTERERS
+from schemas.errors import InputError, unknown
 from schemas.pipeline_file import is_pipeline, merge
 from schemas.results import ExploreResult, RunResult
 from schemas.settings import ExploreSettings, JobSettings, Settings
@@ -34,8 +40,6 @@ def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
 
 
 def explore(source: Any, options: dict[str, Any]) -> ExploreResult:
-    from mlalgos.catalogue import CLUSTERERS
-    from schemas.errors import unknown
 
     settings = merge(ExploreSettings, source, options)
     for name in set(settings.clusterers) - CLUSTERERS.keys():
@@ -44,9 +48,21 @@ def explore(source: Any, options: dict[str, Any]) -> ExploreResult:
     return _run_flow("flows.explore:explore_flow", settings)
 
 
+@contextmanager
+def _naming_a_full_disk(workspace: Workspace) -> Iterator[None]:
+    """It surfaces as any error at all, from Prefect's server, SQLite or MLflow."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, InputError) and shutil.disk_usage(workspace.root).free < 2_000_000:
+            raise OSError(errno.ENOSPC, "No space left on device") from error
+        raise
+
+
 def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
     announce("Starting")
-    with prefect_api(Workspace.open(settings.workspace)) as api:
+    workspace = Workspace.open(settings.workspace)
+    with _naming_a_full_disk(workspace), prefect_api(workspace) as api:
         # Imports make millions of objects that live for ever; collecting among them only wastes time.
         gc.disable()
         flow = resolve_name(path)

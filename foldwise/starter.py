@@ -10,7 +10,8 @@ import tomli_w
 from schemas.contract import Contract
 from schemas.contract_file import contract_text
 from schemas.errors import InputError
-from schemas.settings import PIPELINE_FORMAT, CheckSettings, Settings, is_url
+from schemas.pipeline_file import pipeline_keys
+from schemas.settings import CheckSettings, Settings, is_url
 from tasks.files import write_whole
 from tasks.validation.check import check_table
 
@@ -41,13 +42,13 @@ def write_starter(settings: CheckSettings, path: Path, force: bool) -> list[Path
     if not force and (taken := [file for file in (path, contract) if file.exists()]):
         raise InputError(f"{taken[0]} exists. Name another file with --out, or replace it with --force.")
     result, audit = check_table(settings)
-    content = settings.model_dump(mode="json", exclude_defaults=True)
+    content = pipeline_keys(settings)
     if not is_url(settings.data) and not settings.source_name.startswith("example:"):
         content["data"] = os.path.relpath(Path(settings.data).expanduser(), path.parent)
     content["target"] = settings.target[0] if len(settings.target) == 1 else settings.target
     tables = {key: content.pop(key) for key in list(content) if isinstance(content[key], dict)}
     lines = ["# Run with `foldwise run` and this file. Paths are relative to it, and flags win over it."]
-    lines += [tomli_w.dumps({"format": PIPELINE_FORMAT, **content, "contract": contract.name})]
+    lines += [tomli_w.dumps({**content, "contract": contract.name})]
     fitting = {
         "name": "my-model",
         "metric": {"binary": "average_precision", "multiclass": "accuracy"}.get(str(result.task), "mae"),
@@ -66,7 +67,7 @@ def write_starter(settings: CheckSettings, path: Path, force: bool) -> list[Path
         "",
         tomli_w.dumps(tables),
     ]
-    # A typo that a run forgives would be a breach once the column's type is stated, so such columns are left to the user.
+    # A typo that a run forgives would be a breach once the column's type is stated, so its column is left out.
     doubtful = {finding.column for finding in audit.findings if finding.code == "bad_value"}
     rules = {
         name: rule

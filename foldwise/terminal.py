@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -38,8 +39,10 @@ def say(text: str = "", style: str | None = None) -> None:
 
 
 def suggest(*commands: list[Any]) -> None:
+    # After `make pipeline`, the environment is not on the path.
+    program = "foldwise" if shutil.which("foldwise") else _near(Path(sys.executable).with_name("foldwise"))
     for words in commands:
-        say("  " + shlex.join(["foldwise", *map(str, words)]), "cyan")
+        say("  " + shlex.join([program, *map(str, words)]), "cyan")
 
 
 def _table(headings: list[str], rows: Iterable[tuple[list[Any], str | None]], right: tuple[int, ...] = ()) -> None:

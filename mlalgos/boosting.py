@@ -93,7 +93,9 @@ class _LightGBM(BaseEstimator):
         X, X_val, rounds = self._widened(X), None if X_val is None else self._widened(X_val), self.n_estimators
         if X_val is not None and rounds is None:
             rows, history, regrow = table(X, y, sample_weight), dict[str, Any](), len(X) < _REGROW_ROWS
-            stop = lightgbm.early_stopping(int(np.clip(1.5 / self.learning_rate, 10, 100)), verbose=False, min_delta=1e-6)
+            stop = lightgbm.early_stopping(
+                int(np.clip(1.5 / self.learning_rate, 10, 100)), verbose=False, min_delta=1e-6
+            )
             self.booster_ = lightgbm.train(
                 params,
                 rows,

@@ -14,7 +14,12 @@ class Crosses:
     """The most useful sums, differences, products and ratios of two columns."""
 
     def __init__(
-        self, X: np.ndarray, y: np.ndarray, skip: Sequence[int], most: int, gains: Callable[[np.ndarray, np.ndarray], np.ndarray]
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        skip: Sequence[int],
+        most: int,
+        gains: Callable[[np.ndarray, np.ndarray], np.ndarray],
     ) -> None:
         """`gains` says what each column is worth to a quick model: it picks the columns to cross, then the crosses."""
         X, y = X[:: (step := len(X) // _CHOOSING_ROWS + 1)], y[::step]

@@ -1,8 +1,11 @@
 """TOML files that people edit, and the merging of a pipeline file with flags."""
 
+import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from schemas.errors import InputError, unknown
 from schemas.examples import example_settings
@@ -37,18 +40,33 @@ def read_pipeline(path: Path) -> dict[str, Any]:
         raise unknown(f"key in {path.name}:", key, known)
     for key in content.keys() & _PATHS:
         value = str(content[key])
-        if not is_url(value) and not value.startswith("example:"):
+        if is_url(value):
+            content[key] = re.sub(r"\$\{(\w+)\}", _variable, value)
+        elif not value.startswith("example:"):
             content[key] = str(path.resolve().parent / Path(value).expanduser())
     return content
+
+
+def _variable(mention: re.Match[str]) -> str:
+    if mention[1] not in os.environ:
+        raise InputError(f"The pipeline file needs the environment variable {mention[1]}, which is not set.")
+    return quote(os.environ[mention[1]], safe="")
+
+
+def pipeline_keys(settings: ReadSettings) -> dict[str, Any]:
+    """The settings that depart from the defaults, for writing to a file. A password becomes a variable."""
+    content = {
+        key: value for key, value in settings.model_dump(mode="json", exclude_defaults=True).items() if value != []
+    }
+    return {"format": PIPELINE_FORMAT} | content | {"data": content["data"].replace("***", "${DB_PASSWORD}")}
 
 
 def merge(kind: type[S], source: Any, options: dict[str, Any]) -> S:
     """Settings from a source (a pipeline file or the data itself) and options, which win over the file."""
     given = {key: value for key, value in options.items() if value is not None}
     stored = read_pipeline(Path(source)) if is_pipeline(source) else {"data": source}
-    if is_pipeline(source) and kind is not Settings and "out" not in stored:
-        # A training file lends other commands its way of reading, but the name of its model only to `predict`.
-        stored = {key: value for key, value in stored.items() if key != "name" or kind is PredictSettings}
+    if kind is ExploreSettings and "target" in stored:
+        stored.pop("name", None)  # it is the trained model's
     usual = example_settings(stored.get("data"), "target" in given | stored)
     if kind is ExploreSettings and "target" in usual:
         usual["labels"] = usual["target"][0]

@@ -43,7 +43,12 @@ def _boosting(shape: Shape, params: Params) -> float:
     columns = (shape.width + params.get("crosses", 0) + params.get("rotations", 0)) * params.get("colsample_bytree", 1)
     tree = 5e-8 * shape.rows + 2.5e-9 * shape.rows * columns + leaves * (4e-6 + 8e-7 * columns)
     rounds = min(rounds * (1.7 if params.get("extra_trees") else 1), 2000)
-    return 0.02 + 0.2 * bool(params.get("crosses")) + 1e-7 * shape.cells + rounds * shape.outputs * tree * (1.1 if shape.rows < 5000 else 0.9)
+    return (
+        0.02
+        + 0.2 * bool(params.get("crosses"))
+        + 1e-7 * shape.cells
+        + rounds * shape.outputs * tree * (1.1 if shape.rows < 5000 else 0.9)
+    )
 
 
 _FOREST_SPACE = {"max_features": Span(0.1, 0.9, log=False), "min_samples_leaf": Span(1, 20)}

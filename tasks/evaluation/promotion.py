@@ -88,7 +88,7 @@ def challenge(
     scheduled: bool,
 ) -> Promotion:
     if champion is None:
-        return Promotion(True, "It is the first version, so it is the champion.")
+        return Promotion(True, "It is now the champion.")
     old = f"version {champion.version}"
     if changed := _what_changed(champion.about, data, settings, scheduled):
         return Promotion(True, f"It replaces {old} as champion, since {changed} changed.")

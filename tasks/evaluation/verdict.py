@@ -31,9 +31,6 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
             f"{name} {how}, with {metric} {number(row.mean)} in cross-validation (95% interval {span(row.interval)}; "
             f"{number(standings.corrected)} when corrected for having been chosen)."
         )
-    runner_up = finished[1].predictions if winner is finished[0] and finished[1:] else None
-    if runner_up and winner.predictions and runner_up.merit > winner.predictions.merit:
-        lines.append(f"{finished[1].row.label} scores a little better, but not once its luck as the best of many is taken off.")
     if not baseline.tied:
         rivals = [entry.row for entry in finished if entry is not winner and entry.row is not baseline]
         beaten = "It clearly beats the baseline" + (f" ({number(baseline.mean)})" if baseline.mean is not None else "")
@@ -45,6 +42,11 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
             )
         else:
             lines.append(beaten + (f" and the runner-up, {rivals[0].label}." if rivals else "."))
+    runner_up = finished[1].predictions if winner is finished[0] and finished[1:] else None
+    if runner_up and winner.predictions and runner_up.merit > winner.predictions.merit:
+        lines.append(
+            f"{finished[1].row.label} scores a little better, but not once its luck as the best of many is taken off."
+        )
     lines += _effects(standings.effects)
     if metric in test.scores and test.scored is not None:
         lines.append(

@@ -48,6 +48,8 @@ def read_delimited(file: TextIO, settings: ReadSettings, reading: Reading) -> It
         ends.append(line - skipped)
     layout = find_layout(head, settings, reading)
     start = ends[layout.start]
+    if layout.header:
+        reading.note_spellings(layout.names, next(csv.reader(lines[ends[layout.top] :], delimiter=delimiter)))
     regular = (
         delimiter != " " and delimiter.isascii() and "escapechar" not in dialect and f'{delimiter} "' not in sample
     )

@@ -29,6 +29,7 @@ class Layout:
     start: int  # the first row of data
     names: list[str]
     header: list[str] | None
+    top: int  # the header's row
 
 
 def unique_names(names: Iterable[object]) -> list[str]:
@@ -64,15 +65,16 @@ def find_layout(head: list[list[str]], settings: ReadSettings, reading: Reading)
     if settings.header or (settings.header is None and _is_header(first, body, reading)):
         if body and all(len(row) == len(first) + 1 for row in body) and _row_names([row[0] for row in body], body):
             first = ["", *first]
+        start = top + 1
         if settings.header is None and len(body) > 5 and head[top + 1] == body[0] and _are_units(body[0], body[1:]):
             reading.say(f"left out a row of units below the header: {listed(filter(None, body[0]), 3)} (--header)")
-            top += 1
-        return Layout(top + 1, unique_names(first), first)
+            start += 1
+        return Layout(start, unique_names(first), first, top)
     reading.headerless = True
     known = [list(names) for names in reading.positional if len(names) == len(first)]
     names = known[0] if known else unique_names([""] * len(first))
     reading.say(f"no header: the columns are named {names[0]} to {names[-1]} (--header)")
-    return Layout(top, names, None)
+    return Layout(top, names, None, top)
 
 
 def _are_units(row: list[str], body: list[list[str]]) -> bool:
@@ -109,6 +111,7 @@ def _first_row(head: list[list[str]], reading: Reading) -> int:
         # A title that spans cells is followed by a fuller row of names.
         outdone = (
             filled[index] < sum(map(bool, below))
+            and (_names_expected(below, reading) or not _names_expected(row, reading))
             and not any(map(_VALUE.fullmatch, below))
             and (_is_header(below, head[index + 2 :], Reading()) and any(_VALUE.fullmatch(c) for c in head[-1]))
         )

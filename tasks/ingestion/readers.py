@@ -28,7 +28,8 @@ def read_chunks(settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFra
     rows = 0
     for chunk in _source_chunks(settings, reading):
         if len(chunk):
-            chunk = chunk.set_axis(unique_names(chunk.columns), axis=1).set_axis(pd.RangeIndex(rows, rows + len(chunk)))
+            reading.note_spellings(names := unique_names(chunk.columns), chunk.columns)
+            chunk = chunk.set_axis(names, axis=1).set_axis(pd.RangeIndex(rows, rows + len(chunk)))
             _check_cells(chunk)
             rows += len(chunk)
             yield chunk

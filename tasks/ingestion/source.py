@@ -1,6 +1,7 @@
 """A source of rows, and the record of how it was read."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,10 +18,15 @@ class Reading:
 
     expected: tuple[str, ...] = ()  # names that, seen in a row, prove it the header
     positional: tuple[tuple[str, ...], ...] = ()  # names for a file without a header, by its width
-    scoring: bool = False
     delimiter: str | None = None
     headerless: bool = False
+    spellings: dict[str, str] = field(default_factory=dict)  # names that pandas would spell otherwise
     notes: list[str] = field(default_factory=list)
+
+    def note_spellings(self, names: Iterable[str], written: Iterable[object]) -> None:
+        for position, (name, spelling) in enumerate(zip(names, written, strict=False)):
+            if isinstance(spelling, str) and spelling != name and not name.startswith(f"{spelling or None}."):
+                self.spellings.setdefault(name, spelling or f"Unnamed: {position}")
 
     def say(self, note: str) -> None:
         if note not in self.notes:

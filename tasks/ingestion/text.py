@@ -25,7 +25,8 @@ def open_text(path: Path, settings: ReadSettings, reading: Reading) -> TextIO:
         file = path.open(encoding="utf-8-sig" if name == "utf-8" else name)
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
-    reading.say(f"encoding {name} (--encoding)")
+    if name != "ascii":
+        reading.say(f"encoding {name} (--encoding)")
     return file
 
 

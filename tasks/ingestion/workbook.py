@@ -24,6 +24,8 @@ def read_workbook(path: Path, settings: ReadSettings, reading: Reading) -> Itera
         rows = sheet.to_python(skip_empty_area=settings.skip_rows is None)
     grid = [[cell_text(cell) or "" for cell in row] for row in rows]
     layout = find_layout(grid[: HEAD_ROWS + (settings.skip_rows or 0)], settings, reading)
+    if layout.header:
+        reading.note_spellings(layout.names, grid[layout.top])
     yield from tidy(iter([grid_frame(grid[layout.start :], layout.names)]), layout, settings, reading)
 
 

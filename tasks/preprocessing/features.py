@@ -14,6 +14,8 @@ from tasks.ingestion.levels import Vocabulary
 CALENDAR = ("days", "month", "day", "weekday", "hour")
 WORD_SLOTS = 2**18
 _HUGE = 1e15
+# pandas.read_csv blanks these levels. In a column that had no blanks of its own, a blank can only be that level.
+_BLANK_TO_PANDAS = ("None", "NA", "N/A", "n/a")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Featurizer:
         self.columns = columns
         self.texts = [column.name for column in columns if column.kind == "text"]
         self.vocabularies: dict[str, Vocabulary] = {}
+        self.blank_codes: dict[str, float] = {}
         self.sources: list[str] = []  # the user's column behind each column of the matrix
         self.names: list[str] = []
         self.levels: dict[int, list[str]] = {}
@@ -40,6 +43,9 @@ class Featurizer:
             if column.kind == "categorical":
                 levels = list(column.order) or frame[column.name].cat.remove_unused_categories().cat.categories.tolist()
                 self.vocabularies[column.name] = Vocabulary(levels)
+                lookalikes = [code for code, level in enumerate(levels) if level in _BLANK_TO_PANDAS]
+                as_level = len(lookalikes) == 1 and not frame[column.name].hasnans
+                self.blank_codes[column.name] = lookalikes[0] if as_level else np.nan if column.order else -1
                 self.levels |= {} if column.order else {len(self.names): levels}
             if column.kind != "text":
                 names = [f"{column.name} ({part})" for part in CALENDAR] if column.kind == "datetime" else [column.name]
@@ -72,7 +78,7 @@ class Featurizer:
             return []
         cells = getattr(cells, "array", cells)
         codes = self.vocabularies[column.name].codes(cells.categories.tolist())
-        return [np.append(np.where(codes < 0, np.nan, codes), np.nan if column.order else -1)[cells.codes]]
+        return [np.append(np.where(codes < 0, np.nan, codes), self.blank_codes[column.name])[cells.codes]]
 
     def _words(self, typed: Any) -> sparse.csr_matrix:
         from sklearn.feature_extraction.text import HashingVectorizer

@@ -34,7 +34,7 @@ class Rows:
     def take(self, rows: np.ndarray) -> "Rows":
         return Rows(self.y[rows], self.classes, self.units[rows], None if self.time is None else self.time[rows])
 
-    def deal(self, shares: list[float], seed: int) -> np.ndarray:
+    def deal(self, shares: list[float], seed: int, spare_rare: bool = False) -> np.ndarray:
         """A part for each row: stratified, with units whole and the parts close to their shares.
 
         scikit-learn's StratifiedGroupKFold loops over every group and fold in Python, which takes minutes when each
@@ -54,7 +54,7 @@ class Rows:
         order = order[np.argsort(strata[order].astype(np.int16), kind="stable")]
         parts, loads, weights = np.zeros(len(sizes), int), np.zeros(len(shares)), np.array(shares) / sum(shares)
         for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
-            if shares[0] > max(shares[1:]) and len(members) < 3 and self.classes:
+            if spare_rare and len(members) < 3 and self.classes:
                 continue  # too few to spare any from training
             large = members[sizes[members] > 1]
             lightest = sorted((load / weights[part], part) for part, load in enumerate(loads))
@@ -75,7 +75,7 @@ class Rows:
         """One split: the latest rows if there is a time, and otherwise a stratified draw."""
         if self.time is not None:
             return self.forward(np.quantile(self.time, 1 - share, method="higher"), np.inf)
-        held = self.deal([1 - share, share], seed) == 1
+        held = self.deal([1 - share, share], seed, spare_rare=True) == 1
         return Fold(np.flatnonzero(~held), np.flatnonzero(held))
 
     def forward(self, start: float, end: float) -> Fold:

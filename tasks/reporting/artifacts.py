@@ -1,6 +1,7 @@
 """The files that a training run leaves: its page, its figures and its tables."""
 
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ import pandas as pd
 import tomli_w
 
 from schemas.contract_file import contract_text
+from schemas.pipeline_file import pipeline_keys
 from schemas.results import RunResult
-from schemas.settings import PIPELINE_FORMAT, Settings, is_url
+from schemas.settings import Settings, is_url
 from tasks.evaluation.evaluation import Evaluation
 from tasks.evaluation.judge import Judge
 from tasks.reporting.behaviour import class_table, slider_counts
@@ -27,10 +29,16 @@ _WORST_ROWS = 20
 
 def pipeline_text(settings: Settings) -> str:
     """The settings as a pipeline file to keep beside the data."""
-    content = settings.model_dump(mode="json", exclude_defaults=True, exclude={"workspace", "force", "jobs", "dask"})
+    content = {
+        key: value
+        for key, value in pipeline_keys(settings).items()
+        if key not in ("workspace", "force", "jobs", "dask")
+    }
     for key in content.keys() & {"data", "contract"}:
         content[key] = content[key] if is_url(content[key]) else Path(content[key]).name
-    return tomli_w.dumps({"format": PIPELINE_FORMAT} | _without_none(content))
+    return re.sub(
+        r"(?<=\[)\n +|,\n *(?=\])|(?<=,)\n +(?= )", "", tomli_w.dumps(_without_none(content))
+    )  # a list on one line
 
 
 def _without_none(content: Any) -> Any:

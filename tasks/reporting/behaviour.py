@@ -46,7 +46,7 @@ def _roc(predictions: Predictions, labels: tuple[str, ...], name: str) -> list[p
 
 
 def _roc_chart(name: str, title: str, note: str, curves: list[pd.DataFrame], **options: Any) -> Chart:
-    options |= {"diagonal": True, "legend": "lower right"}
+    options |= {"diagonal": True, "legend": True}
     return Chart(name, "lines", title, note, joined(curves), "False-positive rate", "Recall", options, main=True)
 
 
@@ -90,6 +90,7 @@ def classification_charts(
     binary, rates, name = len(labels) == 2, class_rates(seen), leaders[0].row.label
     rivals = [(e.predictions, e.row.label) for e in leaders[: 4 if binary else 1] if e.predictions]
     how = "Out-of-fold rows" + ("" if binary else ", each class against the rest")
+    how += "; the rarest are thin grey lines" * (len(labels) > 8)
     on_roc = {"point": (rates["false_positive_rate"][1], rates["recall"][1])} if binary else {}
     on_precision = {"point": (rates["recall"][1], rates["precision"][1]), "level": seen.y.mean()} if binary else {}
     sweeps = _one_against_rest(seen, labels, name)
@@ -115,7 +116,7 @@ def classification_charts(
             precision,
             "Recall",
             "Precision",
-            on_precision | {"legend": "lower left"},
+            on_precision,
             main=True,
         ),
         _confusion(test or seen, labels, "test" if test else "out-of-fold"),

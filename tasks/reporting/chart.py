@@ -11,11 +11,11 @@ _CURVE_POINTS = 150
 
 @dataclass(frozen=True)
 class Chart:
-    """The columns of `data`: lines and points take series, x, y; bars take label, value; a matrix takes its cells.
+    """The columns of `data`: lines and points take series, x, y; bars take label, value; gaps and a matrix take all.
     Lines and bars may add low and high."""
 
     name: str
-    kind: Literal["lines", "points", "bars", "matrix", "tree", "dendrogram"]
+    kind: Literal["lines", "points", "bars", "gaps", "matrix", "tree", "dendrogram"]
     title: str
     note: str
     data: pd.DataFrame

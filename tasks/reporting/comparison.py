@@ -16,7 +16,7 @@ def field_charts(standings: Standings, metric: str) -> list[Chart]:
         families = list(dict.fromkeys(row.model for row in rows))
         for key, title, unit in (
             ("fit_seconds", "fit", "Seconds for one fit"),
-            ("predict_ms", "predict", "Milliseconds for 1,000 rows, one fold's model"),
+            ("predict_ms", "predict", "Milliseconds for 1,000 rows"),
         ):
             data = pd.DataFrame({"series": row.model, "x": max(getattr(row, key), 1e-4), "y": row.mean} for row in rows)
             options = {"log_x": True, "order": families}
@@ -50,14 +50,10 @@ def overfit_charts(rows: list[Row], metric: str) -> list[Chart]:
     scored = [
         row for row in rows if row.status == "finished" and row.train_score is not None and row.model != "baseline"
     ]
-    data = pd.DataFrame(
-        {"label": label, "series": series, "value": value}
-        for row in scored[:_SHOWN]
-        for label, series, value in ((row.label, "validation rows", row.mean), ("", "training rows", row.train_score))
-        if row.mean is not None
-    )
+    pairs = {row.label: (row.mean, row.train_score) for row in scored[:_SHOWN] if row.mean is not None}
+    data = pd.DataFrame.from_dict(pairs, orient="index", columns=["validation rows", "training rows"])
     note = (
         "A wide gap means that the model memorises: more rows or a simpler model may help. "
         "Poor scores on both call for better columns."
     )
-    return [Chart("overfit", "bars", "Training against validation score", note, data, metric)] if len(data) else []
+    return [Chart("overfit", "gaps", "Training against validation score", note, data, metric)] if len(data) else []

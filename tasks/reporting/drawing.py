@@ -19,7 +19,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "o^sDvP<X"
 _INK, _FAINT = "#1c2430", "#9aa4b2"
-_WIDTH, _HEIGHT = 5.0, 3.6
+_WIDTH, _HEIGHT = 4.4, 3.3
 _WIDE_SCRIPTS = (
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",
@@ -48,23 +48,23 @@ def _style() -> dict[str, Any]:
         "xtick.major.size": 0,
         "ytick.major.size": 0,
         "legend.fontsize": 8.5,
-        "legend.framealpha": 0.85,
-        "legend.edgecolor": "none",
+        "legend.frameon": False,
     } | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _INK)
 
 
 def draw(_: object, chart: Chart, for_page: bool = True) -> Drawn:
     with matplotlib.rc_context(_style()):
         figure = Figure((_WIDTH, _HEIGHT))
-        axes = figure.add_axes((0.14, 0.14, 0.82, 0.78))
-        axes.set(xlabel=_text(chart.x, 60), ylabel=_text(chart.y, 44))
+        axes = figure.add_subplot()
+        _place(axes, _HEIGHT, 0.7, 0.5)
+        axes.set(xlabel=_text(chart.x, 48), ylabel=_text(chart.y, 36))
         _KINDS[chart.kind](axes, chart)
         svg, png = io.StringIO(), io.BytesIO()
         if for_page:
             figure.savefig(svg, format="svg", dpi=130, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         if chart.main:
             figure.text(
-                0.5, 1 - 0.08 / figure.get_figheight(), _text(chart.title, 56), ha="center", va="top", weight="bold"
+                0.5, 1 - 0.08 / figure.get_figheight(), _text(chart.title, 48), ha="center", va="top", weight="bold"
             )
             figure.savefig(png, format="png", dpi=130 if for_page else 100, pil_kwargs={"compress_level": 3})
     inline = svg.getvalue().partition("<svg")
@@ -113,13 +113,18 @@ def _frame(axes: Any, chart: Chart, handles: dict[str, Any]) -> None:
     if point := options.get("point"):
         [handles["chosen threshold"]] = axes.plot(*point, "o", color=_INK, markerfacecolor="white", markeredgewidth=2)
     if len(handles) > 1 or options.get("legend"):
-        names = [_text(name, 34) for name in handles]
-        axes.legend(
-            list(handles.values()),
-            names,
-            loc=options.get("legend", "best"),
-            ncols=1 + (len(names) > 6 and max(map(len, names)) < 16),
-        )
+        _legend(axes, handles)
+
+
+def _legend(axes: Any, handles: dict[str, Any]) -> None:
+    """Below the plot, where it hides no data."""
+    names = [_text(name, 40) for name in handles]
+    columns = max(1, min(len(names), int(_WIDTH / (0.85 * _inches(names) + 0.4))))
+    room, (width, height) = 0.05 + 0.18 * -(-len(names) // columns), axes.figure.get_size_inches()
+    _place(axes, height + room, axes.get_position().x0 * width, axes.get_position().y0 * height + room)
+    axes.figure.legend(
+        list(handles.values()), names, loc="lower center", ncols=columns, borderaxespad=0, columnspacing=1.2
+    )
 
 
 def _lines(axes: Any, chart: Chart) -> None:
@@ -155,39 +160,48 @@ def _points(axes: Any, chart: Chart) -> None:
         )
     if "marked" in data and len(wrong := data[data["marked"]]):
         [handles["predicted wrongly"]] = axes.plot(
-            wrong["x"], wrong["y"], "x", color=_INK, markersize=size + 1.5, markeredgewidth=0.8, rasterized=True
+            wrong["x"], wrong["y"], "x", color=_INK, markersize=size + 0.5, markeredgewidth=0.5, rasterized=True
         )
     _frame(axes, chart, dict(list(handles.items())[:12]))
 
 
-def _bars(axes: Any, chart: Chart) -> None:
-    data = chart.data
-    labels, places = [_text(label, 30) for label in data["label"]], np.arange(len(data))
-    _place(axes, max(1.7, 0.85 + 0.23 * len(data)), _inches(labels), 0.5)
-    series: Any = pd.factorize(data["series"]) if "series" in data else (np.zeros(len(data), int), [])
-    bars = axes.barh(places, data["value"], 0.68, color=[COLOURS[index % 8] for index in series[0]])
-    if "low" in data:
-        axes.hlines(places, data["low"], data["high"], color=_INK, linewidth=1.2)
+def _labelled_rows(axes: Any, labels: Any) -> np.ndarray:
+    labels, places = [_text(label, 26) for label in labels], np.arange(len(labels))
+    _place(axes, max(1.7, 0.85 + 0.2 * len(labels)), _inches(labels), 0.5)
     axes.set_yticks(places, labels)
-    axes.set_ylim(len(data) - 0.4, -0.6)
-    axes.axvline(0, color=_FAINT, linewidth=0.8)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(4))
     axes.xaxis.set_major_formatter(_compact)
     axes.grid(True, axis="x")
-    if len(series[1]) > 1:
-        axes.legend(
-            [bars[list(series[0]).index(i)] for i in range(len(series[1]))],
-            [_text(name, 24) for name in series[1]],
-            loc="best",
-        )
+    return places
+
+
+def _bars(axes: Any, chart: Chart) -> None:
+    data = chart.data
+    places = _labelled_rows(axes, data["label"])
+    codes, series = pd.factorize(data["series"] if "series" in data else np.zeros(len(data)))
+    bars = axes.barh(places, data["value"], 0.68, color=[COLOURS[code % 8] for code in codes])
+    if "low" in data:
+        axes.hlines(places, data["low"], data["high"], color=_INK, linewidth=1.2)
+    axes.axvline(0, color=_FAINT, linewidth=0.8)
+    if len(series) > 1:
+        _legend(axes, {name: bars[list(codes).index(code)] for code, name in enumerate(series)})
+
+
+def _gaps(axes: Any, chart: Chart) -> None:
+    places, handles = _labelled_rows(axes, chart.data.index), {}
+    axes.hlines(places, chart.data.min(axis=1), chart.data.max(axis=1), color=_FAINT)
+    for index, (name, values) in enumerate(chart.data.items()):
+        [handles[name]] = axes.plot(values, places, _MARKERS[index], color=COLOURS[index])
+    _legend(axes, handles)
 
 
 def _matrix(axes: Any, chart: Chart) -> None:
     counts, many = chart.data.to_numpy(), len(chart.data) > 10
     labels = [_text(label, 12 if many else 18) for label in chart.data.index]
-    upright = _inches(labels) * len(labels) > 3.6
+    upright = _inches(labels) * len(labels) > 3.0
     bottom = 0.35 + (_inches(labels) if upright else 0.2)
-    _place(axes, (4.2 if many else 3.0) + bottom, _inches(labels) + 0.3, bottom)
+    _place(axes, (3.6 if many else 2.6) + bottom, _inches(labels) + 0.3, bottom)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     step = len(labels) // 32 + 1
@@ -222,7 +236,7 @@ def _tree(axes: Any, chart: Chart) -> None:
         class_names=classes,
         impurity=False,
         rounded=True,
-        fontsize=7.5,
+        fontsize=7,
         ax=axes,
     )
     for box in boxes if classes else []:
@@ -251,4 +265,5 @@ _KINDS = {
     "matrix": _matrix,
     "tree": _tree,
     "dendrogram": _dendrogram,
+    "gaps": _gaps,
 }

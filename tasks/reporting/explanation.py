@@ -44,7 +44,9 @@ def explain(bench: Workbench, predictors: dict[int, Predictor], metric: Metric, 
     if len(names) < len(source.columns):
         note += f" The {len(names)} columns most correlated with the target were tried."
     data = pd.DataFrame({"label": importance.index, "value": importance.to_numpy()}).head(_SHOWN)
-    charts = [Chart("importance", "bars", "Permutation importance", note, data, f"Loss in {metric.name}", main=True)]
+    charts = [
+        Chart("importance", "bars", "Permutation importance", note, data, f"Worsening of {metric.name}", main=True)
+    ]
     leading = [source.sources.index(name) for name in importance.index if source.sources.count(name) == 1]
     predictor = next(iter(predictors.values()))
     few = samples[0].take(random.permutation(len(samples[0]))[:100])

@@ -19,7 +19,7 @@ def balance_chart(bench: Workbench, trials: list[Trial]) -> Chart:
         if (name := trial.candidate.resampler.name) not in ("none", "weights") and 0 in trial.fits and len(counts) < 3:
             counts.setdefault(f"after {name}", trial.fits[0].class_counts)
     order = np.argsort(-counts["as it is"], kind="stable")
-    most = 24 // len(counts)
+    most = 18 // len(counts)
     shown = order if len(order) <= most else np.append(order[: most // 2], order[-most // 2 :])
     data = pd.DataFrame(
         {"label": "" if index else bench.labels[code], "series": name, "value": sizes[code]}

@@ -32,7 +32,7 @@ def _tree(bench: Workbench, label: str, pipeline: Pipeline) -> Portrait:
     classes = [bench.labels[code] for code in tree.classes_] if bench.labels else []
     options = {"tree": tree, "names": pipeline.names, "classes": classes, "wide": True}
     note = f"Its top levels, of {tree.get_n_leaves():,} leaves. Rows that meet a condition go left."
-    yield Chart("tree", "tree", f"The tree of {label}", note, pd.DataFrame(), options=options, main=True)
+    yield Chart("tree", "tree", f"Diagram of {label}", note, pd.DataFrame(), options=options, main=True)
     yield Passage(
         f"The rules of {label}",
         export_text(tree, feature_names=pipeline.names, class_names=classes or None, max_depth=6, decimals=3),

@@ -102,7 +102,10 @@ def build_report(evaluation: Evaluation, runner: Runner, judge: Judge, settings:
 def _pictured(leaders: list[Entry]) -> list[Any]:
     """The best trial of each model without a reducer, and the best with PCA."""
     best: dict[str, Any] = {}
-    for entry in leaders:
+    # Plain candidates first: their pictures are in terms of the user's own rows and columns.
+    for entry in sorted(
+        leaders, key=lambda e: e is not leaders[0] and (e.row.resampler != "none" or "encoding" in e.row.params)
+    ):
         if entry.trial and entry.row.model != "baseline" and entry.row.reducer in ("none", "pca"):
             best.setdefault(entry.row.model if entry.row.reducer == "none" else "pca", entry.trial)
     return list(best.values())[:_MOST_PORTRAITS]

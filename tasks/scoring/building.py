@@ -23,6 +23,14 @@ def table_model(
         for column in featurizer.columns
     ]
     stated = Contract({name: audit.contract.rules[name] for name in audit.stated})
+    spellings = {name: spelt for name, spelt in audit.reading.spellings.items() if audit.roles.get(name) == "feature"}
     return TableModel(
-        featurizer, predictor, stated, profiles, audit.named("identifier"), list(audit.columns), settings.bad_rows
+        featurizer,
+        predictor,
+        stated,
+        profiles,
+        audit.named("identifier"),
+        list(audit.columns),
+        spellings,
+        settings.bad_rows,
     )

@@ -30,6 +30,7 @@ class TableModel:
     profiles: list[Profile]
     identifiers: list[str]
     source_columns: list[str]
+    spellings: dict[str, str]  # of inputs, where the training file's differ from the tidied names
     bad_rows: str
     strict: bool = False  # a server has nowhere to put a finding, so it refuses what `predict` would report
 
@@ -40,6 +41,8 @@ class TableModel:
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
         """MLflow's entry point."""
         frame = pd.DataFrame(model_input)
+        if self.spellings:
+            frame = frame.rename(columns={spelt: name for name, spelt in self.spellings.items() if name not in frame})
         scorer = Scorer(self, bad_rows="stop" if self.strict else None, watch=False)
         scored = scorer.score(frame.set_axis(range(len(frame))))
         for finding in scorer.findings():

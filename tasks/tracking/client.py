@@ -26,8 +26,7 @@ def connect(workspace: Workspace) -> mlflow.MlflowClient:
             if not workspace.database.exists():
                 new_database(workspace.database, "mlflow", _migrate)
             move_locations(workspace.database, _TEMPLATE_ARTIFACTS, workspace.artifacts.as_uri())
-    mlflow.set_tracking_uri(workspace.tracking_uri)
-    return mlflow.MlflowClient()
+    return mlflow.MlflowClient(workspace.tracking_uri, workspace.tracking_uri)
 
 
 def _migrate(path: Path) -> None:

@@ -60,7 +60,7 @@ def publish_exploration(
             leaderboard=clusterings.rows,
             verdict=found.verdict,
             rules=found.rules,
-            reading=audit.reading,
+            reading=audit.reading.notes,
             findings=audit.findings,
             assignments=str(table),
             version=version,

@@ -94,7 +94,7 @@ def publish_run(
                 test_intervals=test.intervals,
                 test_absent=test.absent,
                 verdict=evaluation.verdict,
-                reading=data.reading,
+                reading=data.reading.notes,
                 findings=data.findings,
                 fits=runner.counts,
                 model_uri=uri,

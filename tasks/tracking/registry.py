@@ -80,7 +80,12 @@ def find_model(workspace: Workspace, name: str | None, version: int | None = Non
 
     download = tempfile.TemporaryDirectory(prefix="foldwise-")
     with reaching(workspace):
-        return SavedModel(name, version, Path(download_artifacts(uri, dst_path=download.name)), download)
+        return SavedModel(
+            name,
+            version,
+            Path(download_artifacts(uri, dst_path=download.name, tracking_uri=workspace.remote)),
+            download,
+        )
 
 
 def find_champion(workspace: Workspace, name: str, kind: str) -> SavedModel | None:

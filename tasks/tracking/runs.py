@@ -1,6 +1,7 @@
 """A parent run in MLflow, with its children, its artifacts and its registered model."""
 
 import json
+import os
 import re
 import tempfile
 import time
@@ -99,10 +100,14 @@ class ParentRun:
                     path.write_bytes(content)
                 self._client.log_artifacts(run_id, folder)
 
-    def register(self, package: Package, example: pd.DataFrame, outputs: pd.DataFrame) -> tuple[int, str]:
+    def register(
+        self, package: Package, example: pd.DataFrame, outputs: pd.DataFrame, spellings: dict[str, str]
+    ) -> tuple[int, str]:
         """Log the model as a new version, and return its number and URI."""
         # MLflow's `double` refuses integers and its `string` an empty column, so the model checks types itself.
-        inputs = Schema([ColSpec(AnyType(), name) for name in example.columns])
+        # It also drops unlisted columns, so a name that was tidied is listed both ways.
+        names = [ColSpec(AnyType(), name, required=name not in spellings) for name in example.columns]
+        inputs = Schema([*names, *(ColSpec(AnyType(), spelt, required=False) for spelt in set(spellings.values()))])
         answers = Schema(
             [ColSpec(_OUTPUT_TYPES.get(dtype.kind, DataType.string), name) for name, dtype in outputs.dtypes.items()]
         )
@@ -125,6 +130,10 @@ class ParentRun:
         self._client.log_outputs(self.id, [mlflow.entities.LoggedModelOutput(logged.model_id, 0)])
         with suppress(MlflowException):  # it exists; any other fault shows in the next call
             self._client.create_registered_model(self._name)
+        # The registry finds the logged model through MLflow's global setting, which also sets the variable.
+        variable = os.environ.get("MLFLOW_TRACKING_URI")
+        mlflow.set_tracking_uri(self._client.tracking_uri)
+        os.environ["MLFLOW_TRACKING_URI"] = variable or ""
         version = int(
             self._client.create_model_version(self._name, logged.model_uri, self.id, model_id=logged.model_id).version
         )

@@ -22,4 +22,4 @@ def register(
         outputs = pd.DataFrame(
             model.predictor.outputs(model.featurizer.transform(model.scorer(bad_rows="set_aside").read(example)[0]))
         )
-        return run.register(write_package(Path(folder), model, about, keys, own), example, outputs)
+        return run.register(write_package(Path(folder), model, about, keys, own), example, outputs, model.spellings)

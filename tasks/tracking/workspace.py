@@ -28,7 +28,8 @@ class Workspace:
         self.root = folder.expanduser().resolve()
         self.database, self.artifacts = self.root / "mlflow.db", self.root / "artifacts"
         self.fits, self.reports, self.prefect = self.root / "fits", self.root / "reports", self.root / "prefect"
-        self.remote = os.environ.get("MLFLOW_TRACKING_URI") or None
+        uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+        self.remote = uri if uri and Path(uri.removeprefix("sqlite:///")).resolve() != self.database else None
 
     @classmethod
     def existing(cls, folder: Path) -> "Workspace":
@@ -67,12 +68,13 @@ class Workspace:
     @contextmanager
     def announcing(self, server: str, port: int) -> Iterator[None]:
         """Offer a server to other processes. The lock dies with its holder, so a stale port is never used."""
+        write_whole(self.root / "locks" / f"{server}.port", str(port))
         with self.lock("server", server):
-            write_whole(self.root / "locks" / f"{server}.port", str(port))
             yield
 
     def live_port(self, server: str) -> int | None:
-        with suppress(Timeout), self.lock("server", server).acquire(timeout=0.05, poll_interval=0.01):
+        # One asker at a time, or one could take another's brief hold for a server's.
+        with self.lock("asking"), suppress(Timeout), self.lock("server", server).acquire(timeout=0):
             return None
         return int((self.root / "locks" / f"{server}.port").read_text())
 

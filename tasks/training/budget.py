@@ -32,7 +32,7 @@ class Plan:
 class Clock(Plan):
     """In seconds of one core."""
 
-    tuning_rounds = 12
+    tuning_rounds = 3
 
     def __init__(self, runner: Runner, deadline: float) -> None:
         self._runner, self._end = runner, deadline
@@ -40,12 +40,13 @@ class Clock(Plan):
 
     @property
     def deadline(self) -> float:  # type: ignore[override]
-        """Earlier as dearer models finish, since the winner must still be refitted, tested and explained."""
+        """Earlier as dearer models finish, since the winner must still be refitted, tested and logged."""
         finished = [trial for trial in self._runner.trials.values() if trial.status == "finished"]
         timed = self._runner.bench.rows.time is not None
         refits = [trial.seconds for trial in finished if timed or not trial.candidate.method.averaged]
         predicting = sum(fit.predict_seconds for trial in finished for fit in trial.fits.values())
-        return self._end - max(refits, default=0) * (2.5 if timed else 1.2) - 0.35 * predicting
+        logging = 0.04 * len(self._runner.trials)
+        return self._end - max(refits, default=0) * (2.5 if timed else 1.2) - 0.35 * predicting - logging
 
     def left(self) -> float:
         return max(0.0, self.deadline - time.monotonic()) * self._runner.pool.size

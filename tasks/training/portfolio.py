@@ -25,7 +25,10 @@ def _configurations(bench: Workbench) -> list[Candidate]:
     rate = MODELS["lightgbm"].settings(shape, {})["learning_rate"]
     share = {"colsample_bytree": round(min(0.4, 100 / shape.width), 3)}
     randomised = share | {"extra_trees": True, "min_child_samples": 3, "overshoot": 1.6, "crosses": 20}
-    randomised |= {"num_leaves": 16 if small else 31, "learning_rate": round(rate * (1.25 if shape.rows < 2_000 else 2), 3)}
+    randomised |= {
+        "num_leaves": 16 if small else 31,
+        "learning_rate": round(rate * (1.25 if shape.rows < 2_000 else 2), 3),
+    }
     crossed = _entry("lightgbm", crosses=20, num_leaves=20 if small else 40, **share)
     rotated = _entry("lightgbm", rotations=6, **randomised)
     # Every row in every tree, and levels in the order of their mean target: quick, and unlike the default.

@@ -49,14 +49,22 @@ class Search:
         whole = sum(self._estimate(candidate) for candidate in [*owed, *optional]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._secure(trials)
-        self._screen(trials, optional, share=0.45 if len(self.screen) < len(self.every) else 0.9)
+        if isinstance(self.budget, Clock):
+            # The best of the owed finishes before anything else starts, so a slow machine still gives a strong model.
+            self._screen(trials, [])
+            self._fit(list(self._field())[:1], self.every)
+        self._screen(trials, optional)
         self._promote()
         for number in range(self.budget.tuning_rounds):
             if self.budget.left() < 0.1 * self.budget.total:
                 break
             # What the first round had no room for is still a better bet than a tuned twin.
-            self._screen([], [*optional, *self._proposals(number)], share=0.5 if len(self.screen) < len(self.every) else 0.9)
+            self._screen([], [*optional, *self._proposals(number)])
             self._promote()
+        # A leader can still fail on a later fold.
+        for trial in (field := self._field()):
+            if not any(other.status == "finished" for other in field):
+                self._fit([trial], self.every)
 
     def _screening_folds(self) -> tuple[int, ...]:
         """Enough folds to tell a clear loser."""
@@ -76,16 +84,18 @@ class Search:
         )
 
     def _secure(self, trials: list[Trial]) -> None:
-        """The baseline, and against the clock the quickest model too: whatever happens next, there is a result."""
-        first = [self.runner.enter(BASELINE)]
-        self.runner.run([(first[0], fold) for fold in self.every])
+        """The baseline; and against the clock, the quickest model, so that there is a result whatever happens."""
+        baseline = self.runner.enter(BASELINE)
+        self.runner.run([(baseline, fold) for fold in self.every])
         if isinstance(self.budget, Clock) and (sound := [trial for trial in trials if trial.sound]):
             quickest = min(sound, key=lambda trial: trial.cost)
-            self.runner.run(
-                [(quickest, fold) for fold in self.every], max(self.budget.deadline, time.monotonic() + _GRACE)
-            )
+            deadline = max(self.budget.deadline, time.monotonic() + _GRACE)
+            self.runner.run([(quickest, fold) for fold in self.every], deadline)
 
-    def _screen(self, owed: list[Trial], optional: list[Candidate], share: float) -> None:
+    def _screen(self, owed: list[Trial], optional: list[Candidate]) -> None:
+        # Leave enough for about two in three of them to finish.
+        part = len(self.screen) / len(self.every)
+        share = 0.9 * part / (part + 0.65 * (1 - part))
         room = share * self.budget.left() - sum(self.budget.price(trial, self.screen) for trial in owed)
         trials = list(owed)
         for candidate in optional:
@@ -93,7 +103,7 @@ class Search:
                 continue
             untried = Trial(candidate, "", self._estimate(candidate))
             price = self.budget.price(untried, self.screen)
-            affordable = price <= room and self.budget.price(untried, self.every) <= 0.5 * self.budget.left()
+            affordable = price <= room and self.budget.price(untried, self.every) <= 0.7 * self.budget.left()
             if affordable and not candidate.obstacle(self.runner.bench.shape, self.runner.bench.dense_width):
                 trials.append(self.runner.enter(candidate))
                 room -= price
@@ -130,7 +140,7 @@ class Search:
             return
         field = self._field()
         leaders = sorted(field, key=lambda trial: -self.judge.of(trial, self.screen).merit)[:_FINALISTS]
-        room, chosen = self.budget.left(), list[Trial]()
+        room, chosen = 0.9 * self.budget.left(), list[Trial]()
         for trial, weight in field.items():
             price = self.budget.price(trial, self.every)
             # A candidate that loses alone may still help the blend; and a very cheap one costs nothing to finish.

@@ -36,7 +36,7 @@ def split_rows(data: Dataset, settings: Settings, earlier: EarlierSplit | None) 
     large = (
         len(train) > 5_000 and len(train) * len(data.named("feature")) * max(1, rows.classes - 1) ** 0.5 > _LARGE_CELLS
     )
-    count = settings.folds or (3 if large and by_size else 5)
+    count = settings.folds or (3 if large and by_size else int(np.clip(len(np.unique(rows.units)), 2, 5)))
     repeated = by_size and settings.folds is None and settings.split == "kfold"
     repeats = settings.repeats or ((1 + (len(train) < _SMALL_ROWS) + (len(train) < _TINY_ROWS)) if repeated else 1)
     return Split(train, test, make_folds(rows, settings.split, count, repeats, settings.seed))

@@ -167,7 +167,9 @@ class Workbench:
             pipeline.log_ceiling = float(batch.y.max())
         if method.scales_target and not classes:
             pipeline.centre, pipeline.scale = float(batch.y.mean()), float(batch.y.std()) or 1.0
-        pipeline.estimator = candidate.estimator(shape)
+        # Fold models that will be averaged gain from differing in their random choices too.
+        seed = (self.seed + int(pipeline.rows[:6], 16)) % 2**30 if method.averaged else self.seed
+        pipeline.estimator = candidate.estimator(replace(shape, seed=seed))
         extra: dict[str, Any] = {} if batch.weights is None else {"sample_weight": batch.weights}
 
         def target(y: Any) -> np.ndarray:
@@ -278,7 +280,7 @@ class Workbench:
 
 def _settings(estimator: Any) -> dict[str, str]:
     params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
-    dull = ("verbose", "warm_start", "copy_X", "n_jobs", "categorical", "words")
+    dull = ("verbose", "warm_start", "copy_X", "n_jobs", "categorical", "words", "random_state")
     return {
         key: str(value)
         for key, value in params.items()

@@ -27,7 +27,7 @@ def check_table(settings: CheckSettings) -> tuple[CheckResult, Audit]:
     result = CheckResult(
         rows=len(table.frame),
         columns=summarise_columns(table.frame, audit),
-        reading=audit.reading,
+        reading=audit.reading.notes,
         findings=audit.findings,
         task=audit.target.task if isinstance(audit, Dataset) else None,
     )

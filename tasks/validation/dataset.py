@@ -9,6 +9,7 @@ from schemas.columns import Column, Finding, Target
 from schemas.contract import Breach, Contract, Rule, broken_rows, describe
 from schemas.errors import InputError, counted, listed
 from schemas.settings import CheckSettings, TableSettings
+from tasks.ingestion.source import Reading
 from tasks.ingestion.table import Table
 from tasks.validation.identifiers import named_like_id, why_identifier
 from tasks.validation.repeats import cell_hashes, identities, joined_units, mix, row_hashes, whole_copies
@@ -25,7 +26,7 @@ class Audit:
     contract: Contract
     stated: list[str]  # the columns whose rules the user wrote
     set_aside: pd.DataFrame
-    reading: list[str]
+    reading: Reading
     findings: list[Finding]
 
     def named(self, role: str) -> list[str]:
@@ -109,7 +110,7 @@ def audit_table(table: Table, settings: TableSettings, roles: dict[str, str], en
         contract,
         list(stated),
         _set_aside(table, breaches, bad),
-        table.reading.notes,
+        table.reading,
         findings,
     )
 

@@ -27,6 +27,7 @@ GRID = ["--models", "logistic,lightgbm", "--resamplers", "none,smote", "--reduce
 def table():
     made = loans(500).assign(ref=[f"=K{n * 7919 % 1000}" for n in range(500)])
     made.loc[::25, "income"] = np.nan
+    made["city"] = made["city"].replace("Paris", "None")
     return made
 
 
@@ -37,7 +38,7 @@ def home(tmp_path_factory):
     (folder / "flows").mkdir(parents=True)
     for decoy in ("tasks.py", "flows/__init__.py", "schemas.py"):
         (folder / decoy).write_text("MINE = True\n")
-    table().to_csv(folder / "loans.csv", index=False)
+    table().rename(columns={"noise": " noise "}).to_csv(folder / "loans.csv", index=False)
     return folder
 
 
@@ -286,8 +287,10 @@ def test_plain_mlflow_scores_the_same_with_no_foldwise(home, predicted, tmp_path
 
 def test_the_python_calls_leave_a_users_modules_alone(home, result):
     code = """
-import tasks, schemas, flows, foldwise, json
-rows = [len(foldwise.predict("loans.csv", "loans")), foldwise.check("loans.csv").rows, len(foldwise.predict("loans.csv"))]
+import tasks, schemas, flows, foldwise, json, os
+rows = [len(foldwise.predict("loans.csv", "loans")), foldwise.check("loans.csv").rows]
+rows.append(len(foldwise.predict("loans.csv")))
+assert foldwise.promote("loans", 1) == 1 and "MLFLOW_TRACKING_URI" not in os.environ
 import tasks as again, schemas as also
 print(json.dumps([*rows, again.MINE, also.MINE]))
 """

@@ -1,7 +1,8 @@
 import pytest
+import tomli_w
 
 from schemas.errors import InputError
-from schemas.pipeline_file import merge
+from schemas.pipeline_file import merge, pipeline_keys
 from schemas.settings import Settings, hide_secrets
 
 
@@ -48,3 +49,12 @@ def test_a_password_is_in_no_form_of_the_settings(url):
         hide_secrets(url, f"no {url}"),
     ):
         assert "s3cr" not in text
+
+
+def test_a_password_is_written_as_a_variable_and_read_from_it(tmp_path, monkeypatch):
+    keys = pipeline_keys(Settings.of({"data": "postgresql://me:a%40b@db/x", "target": "y"}))
+    (tmp_path / "p.toml").write_text(tomli_w.dumps(keys))
+    with pytest.raises(InputError, match="variable DB_PASSWORD"):
+        merge(Settings, tmp_path / "p.toml", {})
+    monkeypatch.setenv("DB_PASSWORD", "a@b")
+    assert merge(Settings, tmp_path / "p.toml", {}).data == "postgresql://me:a%40b@db/x"
