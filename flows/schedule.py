@@ -1,7 +1,9 @@
 """The flow that a schedule or a work pool runs. Its parameter is a path, so no password is ever stored in Prefect."""
 
+import os
 import sys
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from prefect.states import Completed
 
 from schemas.pipeline_file import merge, read_pipeline
 from schemas.settings import PredictSettings, Settings
+from tasks.processes import watch_parent
 
 
 def _announce(flow: Any, run: Any, state: Any) -> None:
@@ -20,6 +23,9 @@ def _announce(flow: Any, run: Any, state: Any) -> None:
 @flow(name="pipeline", persist_result=False, on_completion=[_announce], on_failure=[_announce])
 def run_pipeline(pipeline: str, workspace: str | None = None) -> Any:
     """Train by a pipeline file; or score, if the file has an `out` key. The file is read afresh each time."""
+    if schedule := os.environ.get("FOLDWISE_SCHEDULE_PID"):
+        watch_parent(int(schedule))
+    warnings.simplefilter("ignore")
     started, path, log = time.monotonic(), Path(pipeline), get_run_logger()
     sys.path.append(str(path.parent))  # for the user's own estimators
     if "out" in read_pipeline(path):

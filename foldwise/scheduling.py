@@ -63,6 +63,7 @@ def serve_schedule(
         )
         # Each run is a process that looks for modules in its working folder first.
         os.chdir(workspace.root)
+        os.environ["FOLDWISE_SCHEDULE_PID"] = str(os.getpid())
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         run_pipeline.serve(
             name,

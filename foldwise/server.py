@@ -13,9 +13,6 @@ from foldwise.packages import pin_packages
 _ALWAYS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_READ_BATCH_SIZE": "100",
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.2",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
     "PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT": "60",
@@ -50,6 +47,7 @@ def _serve_prefect(root: Path, listener: socket.socket, for_one_run: bool) -> No
     os.environ["PREFECT_SERVER_API_AUTH_STRING"] = os.environ["PREFECT_API_AUTH_STRING"]
     os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = sqlite_uri(database, "+aiosqlite")
     os.environ["PREFECT_SERVER_UI_STATIC_DIRECTORY"] = str(workspace.prefect / "ui")
+    os.environ["PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED"] = str(not for_one_run)
     with workspace.lock("prefect"):
         if not database.exists():
             new_database(database, "prefect", _migrate)

@@ -19,7 +19,7 @@ from tasks.tracking.workspace import Workspace
 
 _BOOT_SECONDS = 180
 _CLIENT = {
-    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "100",  # logs go to Prefect's UI, not to the terminal
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",  # logs go to Prefect's UI, not to the terminal
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "false",
 }
@@ -88,6 +88,17 @@ def child_server(kind: str, workspace: Workspace, listener: socket.socket, healt
 
 
 class PrefectApi(Server):
+    def wait_until_up(self) -> None:
+        if self.process is not None:
+            return super().wait_until_up()
+        from prefect.client.orchestration import get_client
+
+        with get_client(sync_client=True, httpx_settings={"timeout": _BOOT_SECONDS}) as client:
+            if error := client.api_healthcheck():
+                message = f"Prefect at {self.address} does not answer: {error}. Check or unset PREFECT_API_URL."
+                raise RunError(hide_secrets(self.address, message))
+        return None
+
     def flush(self) -> None:
         """Prefect records task runs in the background, and loses those still queued when its server stops."""
         from prefect.client.orchestration import get_client
@@ -129,16 +140,7 @@ def prefect_api(workspace: Workspace, port: int | None = None, insist: bool = Fa
     """
     os.environ.update(_CLIENT | os.environ)
     if url := os.environ.get("PREFECT_API_URL"):
-        import httpx
-
-        try:
-            yield PrefectApi(url.removesuffix("/api"), "")
-        except (httpx.HTTPError, RuntimeError) as error:
-            if not isinstance(error.__cause__ or error, httpx.HTTPError):
-                raise
-            raise RunError(
-                hide_secrets(url, f"Prefect at {url} failed: {error}. Check or unset PREFECT_API_URL.")
-            ) from None
+        yield PrefectApi(url.removesuffix("/api"), "")
         return
     os.environ["PREFECT_API_AUTH_STRING"], os.environ["PREFECT_HOME"] = (
         prefect_secret(workspace),

@@ -7,7 +7,7 @@ Kind = Literal["numeric", "categorical", "datetime", "text"]
 Task = Literal["binary", "multiclass", "regression"]
 
 # Findings that a reader must not miss. The rest are for the record.
-SERIOUS = frozenset({"leak", "suspicious", "drift", "bad_value", "bad_rows", "rare_class"})
+SERIOUS = frozenset({"leak", "suspicious", "drift", "bad_value", "bad_rows", "rare_class", "versions"})
 
 
 @dataclass(frozen=True)

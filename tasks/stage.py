@@ -1,21 +1,28 @@
 """How a stage becomes a Prefect task."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.runtime import task_run
 
 # The ids of this process's task runs, so that it can wait for the server to record them before it stops.
 TASK_RUNS: set[str] = set()
 
 
-def _note(task: Any, run: Any, state: Any) -> None:
-    TASK_RUNS.add(str(run.id))
-
-
 def stage(**options: Any) -> Any:
-    # Prefect's default cache key would hash every table that passes through.
-    return task(cache_policy=NO_CACHE, persist_result=False, on_completion=[_note], on_failure=[_note], **options)
+    def decorate(function: Callable[..., Any]) -> Any:
+        @wraps(function)
+        def noted(*arguments: Any, **keywords: Any) -> Any:
+            TASK_RUNS.add(str(task_run.id))
+            return function(*arguments, **keywords)
+
+        # Prefect's default cache key would hash every table that passes through.
+        return task(noted, cache_policy=NO_CACHE, persist_result=False, **options)
+
+    return decorate
 
 
 def retrying(*passing: type[Exception]) -> dict[str, Any]:

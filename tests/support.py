@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -140,6 +141,8 @@ def background(*command, cwd, env=None):
         stderr=descriptor,
         env=os.environ | (env or {}),
         start_new_session=True,
+        # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     os.close(descriptor)
     process.log = Path(log)

@@ -28,12 +28,15 @@ def calibrate(shares: np.ndarray, y: np.ndarray, sections: np.ndarray) -> tuple[
     # Votes of trees or neighbours reach exactly 0, which must not count as certainty.
     floor = 0.008 / classes if (shares == 0).mean() > 0.002 else 1e-7
     logits = np.log(shares.T + floor, order="C")
+    # AdaBoost's shares barely leave 1 / classes. Stretched first, they need no slope that the prior would resist.
+    stretch = float(np.clip(0.3 / (np.ptp(logits[:, :1_000], axis=0).mean() + 1e-12), 1, 300))
+    logits *= stretch
     sample = slice(None, None, logits.size // _FIT_CELLS + 1)
     fit_logits, fit_y, fit_sections = np.ascontiguousarray(logits[:, sample]), y[sample], sections[sample]
     theta = _newton(np.append(1.0, np.zeros(classes)), fit_logits, fit_y)
-    present = np.unique(sections)
+    calibrator, present = Calibrator(np.append(theta[0] * stretch, theta[1:]), floor), np.unique(sections)
     if len(present) < 2:
-        return Calibrator(theta, floor), _softmax(theta, logits).T
+        return calibrator, _softmax(theta, logits).T
     crossed = np.empty_like(logits)
     pieces = [_derivatives(theta, fit_logits[:, fit_sections == s], fit_y[fit_sections == s]) for s in present]
     for index, section in enumerate(present):
@@ -44,7 +47,7 @@ def calibrate(shares: np.ndarray, y: np.ndarray, sections: np.ndarray) -> tuple[
             rest = pieces[:index] + pieces[index + 1 :]
             others = theta - _step(theta, sum(piece[1] for piece in rest), sum(piece[2] for piece in rest))
         crossed[:, sections == section] = _softmax(others, logits[:, sections == section])
-    return Calibrator(theta, floor), crossed.T
+    return calibrator, crossed.T
 
 
 def _softmax(theta: np.ndarray, logits: np.ndarray) -> np.ndarray:

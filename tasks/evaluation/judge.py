@@ -101,7 +101,8 @@ class OutOfFold:
         spans = [slice(None)] if self.judge.pooled else list(self.spans.values())
         scores = [all_scores(self.judge.task, self, span) for span in spans]
         means = defined({name: float(np.mean([score[name] for score in scores])) for name in scores[0]})
-        return means | ({} if self.mean is None else {self.judge.metric.name: self.mean})
+        own = {} if self.mean is None else {self.judge.metric.name: self.mean}
+        return own | means | own  # first, since MLflow plots the first
 
     def on(self, folds: tuple[int, ...]) -> "OutOfFold":
         if folds == self.folds:

@@ -94,6 +94,7 @@ def _verdict(
             "The data has no real clusters: every way of dividing it cuts through dense regions, "
             "or changes with the sample."
         ]
+        lines.append("Bands in the maps that only follow the levels of one column do not count as clusters.")
     else:
         scores = winner.metrics
         quality = f"(silhouette {number(scores['silhouette'])}, stability {number(scores['stability'])})"

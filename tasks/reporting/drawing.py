@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib import font_manager, ticker
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from schemas.errors import shorten
@@ -226,6 +227,7 @@ def _matrix(axes: Any, chart: Chart) -> None:
 def _tree(axes: Any, chart: Chart) -> None:
     from sklearn.tree import plot_tree
 
+    FigureCanvasAgg(axes.figure)  # plot_tree measures its boxes
     _place(axes, 4.2, 0.1, 0.05, width=10)
     names = [_text(name, 18) for name in chart.options["names"]]
     classes = [_text(label, 14) for label in chart.options["classes"]] or None

@@ -97,6 +97,12 @@ class SavedModel:
             raise InputError(f"Version {self.version} of {self.name!r} was saved by a later release. Upgrade Foldwise.")
         return about
 
+    def changed_libraries(self) -> list[str]:
+        """Those whose feature release is not the one that fitted the model, and whose objects it holds."""
+        pins = (line.partition("==") for line in (self.folder / "requirements.txt").read_text().split())
+        fitted = {name: pinned for name, _, pinned in pins if name in ("scikit-learn", "lightgbm")}
+        return [f"{name} {old}" for name, old in fitted.items() if old.split(".")[:2] != version(name).split(".")[:2]]
+
     @cached_property
     def keys(self) -> dict[str, np.ndarray]:
         with np.load(self.folder / "data/foldwise/rows.npz") as stored:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from schemas.columns import Column, Finding
-from schemas.errors import InputError, counted
+from schemas.errors import InputError, counted, listed
 from schemas.results import PredictResult
 from schemas.settings import PredictSettings
 from tasks.evaluation.metrics import Scored, all_scores, defined
@@ -55,6 +55,12 @@ def predict_table(settings: PredictSettings, keep: bool = False) -> tuple[Predic
 
     guarded = write_rows(settings.out, chunks()) if settings.out else sum(0 for _ in chunks())
     findings = [Finding(found.code, found.column, found.message) for found in scorer.findings()]
+    if changed := saved.changed_libraries():
+        message = (
+            f"The model was fitted with {listed(changed)}, and another release is installed. Retrain it, "
+            "or install its requirements.txt."
+        )
+        findings.append(Finding("versions", None, message))
     if guarded:
         message = (
             f"{counted(guarded, 'cell')} that a spreadsheet would run as a formula got a leading apostrophe. "

@@ -142,7 +142,12 @@ def _cv_metrics(entry: Entry) -> dict[str, float]:
 def _log_candidate(run: ParentRun, entry: Entry, judge: Judge, report: Report) -> str:
     row, trial, metric = entry.row, entry.trial, judge.metric.name
     defaults = trial.fits[min(trial.fits)].settings if trial and trial.fits else {}
-    params = defaults | row.params | {"model": row.model, "resampler": row.resampler, "reducer": row.reducer}
+    # MLflow's compare view opens on the first parameters by name, so the full list must sort after the choices.
+    params = (
+        {f"used.{key}": value for key, value in defaults.items()}
+        | row.params
+        | {"model": row.model, "resampler": row.resampler, "reducer": row.reducer}
+    )
     measured = {"fit_seconds": row.fit_seconds, "predict_ms": row.predict_ms, f"train_{metric}": row.train_score}
     metrics = _cv_metrics(entry) | {key: value for key, value in measured.items() if value is not None}
     series = {f"fold_{metric}": row.folds, "loss_curve": trial.fits[0].loss_curve if trial and 0 in trial.fits else []}

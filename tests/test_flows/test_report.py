@@ -40,6 +40,7 @@ def test_the_page_is_whole_and_holds_no_raw_rows(run):
         "Calibration",
         "Lift",
         "Permutation importance",
+        "Diagram of tree",
         "The rules of tree",
         "Coefficients of logistic",
         "The boundaries of find_s",
