@@ -10,7 +10,7 @@ import timeit
 from pathlib import Path
 
 import pandas as pd
-from harness import FOLDWISE, HERE, mixed_table, timed, timed_with_memory
+from harness import FOLDWISE, HERE, mixed_table, timed, timed_with_memory, write_csv
 
 # The stages and the figures of the same run, with neither Prefect nor MLflow.
 BARE = f"""
@@ -61,7 +61,7 @@ def scoring():
     single = ["run", "run.csv", "--target", "target", "--models", "lightgbm", "--name", "single"]
     timed([*FOLDWISE, *single])
     for rows in (200_000, 1_000_000):
-        mixed_table(rows, seed=1).to_csv("large.csv", index=False)
+        write_csv(mixed_table(rows, seed=1), "large.csv")
         print(
             "predict, {:,} rows: {:.1f} s, {:.2f} GB".format(
                 rows, *timed_with_memory([*predict, "large.csv", "--name", "single"])

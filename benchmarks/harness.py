@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow.csv
 
 HERE = Path(__file__).parent
 SCRATCH = Path(os.environ.get("BENCH_DIR", HERE / "scratch"))
@@ -88,3 +89,9 @@ def plain_stages():
 
     prepare_environment()
     return importlib.import_module("support")
+
+
+def write_csv(table, path):
+    """Many times faster than DataFrame.to_csv."""
+    options = pyarrow.csv.WriteOptions(quoting_style="none")
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(table, preserve_index=False), path, options)

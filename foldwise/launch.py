@@ -13,7 +13,7 @@ from typing import Any
 
 from foldwise.services import prefect_api
 from mlalgos.catalogue import CLUSTERERS
-from schemas.errors import InputError, unknown
+from schemas.errors import InputError, RunError, unknown
 from schemas.pipeline_file import is_pipeline, merge
 from schemas.results import ExploreResult, RunResult
 from schemas.settings import ExploreSettings, JobSettings, Settings
@@ -66,6 +66,7 @@ def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
         # Imports make millions of objects that live for ever; collecting among them only wastes time.
         gc.disable()
         flow = resolve_name(path)
+        import httpx
         import lightgbm  # noqa: F401 - here once, and not in each worker
 
         gc.freeze()
@@ -75,5 +76,10 @@ def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
             return flow.with_options(flow_run_name=settings.model_name.replace("{", "(").replace("}", ")"))(
                 settings, **arguments
             )
+        except httpx.TransportError:
+            raise RunError(
+                "Prefect's server went away; was `foldwise ui` or `foldwise schedule` stopped? "
+                "The same command picks up from the fits that had finished."
+            ) from None
         finally:
             api.flush()

@@ -11,6 +11,7 @@ from schemas.errors import InputError, counted, listed
 
 _DTYPES = {"numeric": "float64", "categorical": "category", "datetime": "datetime64[us]", "text": "str"}
 _SHOWN = 3
+_WIDE = 500
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,12 @@ class Contract:
     def schema(self) -> Any:
         import pandera.pandas as pa
 
+        # pandera takes milliseconds a column, and reading has already typed each one, so a very wide table has only
+        # its rules checked.
+        wide = len(self.rules) > _WIDE
+        rules = {name: rule for name, rule in self.rules.items() if not wide or rule != Rule(rule.type)}
         return pa.DataFrameSchema(
-            {name: pa.Column(_DTYPES[rule.type], rule.checks(), nullable=True) for name, rule in self.rules.items()}
+            {name: pa.Column(_DTYPES[rule.type], rule.checks(), nullable=True) for name, rule in rules.items()}
         )
 
     def breaches(self, frame: pd.DataFrame) -> list[Breach]:

@@ -86,6 +86,7 @@ ENTRIES = (
         classifier="mlalgos.linear.logistic",
         space={"C": Span(1e-3, 100.0)},
         cost=lambda shape, params: _iterative(shape, params) * (1 if params.get("penalty", "l2") == "l2" else 10),
+        max_rows=300_000,
         complexity=1,
     ),
     Method(

@@ -28,8 +28,8 @@ def cell_text(value: Any) -> str | None:
     return str(value)
 
 
-def as_text(cells: pd.Series) -> pa.Array:
-    """The cells as trimmed Arrow strings."""
+def as_text(cells: pd.Series, trim: bool = True) -> pa.Array:
+    """The cells as Arrow strings."""
     if isinstance(cells.dtype, pd.StringDtype):
         text = pa.array(cells.array, pa.large_string())
         text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
@@ -38,7 +38,7 @@ def as_text(cells: pd.Series) -> pa.Array:
     else:
         codes, values = pd.factorize(cells)
         text = pa.array([cell_text(value) for value in values], pa.large_string()).take(pa.array(codes, mask=codes < 0))
-    return pc.utf8_trim_whitespace(text)
+    return pc.utf8_trim_whitespace(text) if trim else text
 
 
 def distinct(text: pa.Array) -> tuple[np.ndarray, pa.Array]:
@@ -61,4 +61,4 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 
 def mask(flags: pa.Array) -> np.ndarray:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)

@@ -18,9 +18,14 @@ from tasks.ingestion.dates import look_like_dates, order_shown, read_dates
 from tasks.ingestion.numbers import are_codes, plain_numbers, read_numbers
 from tasks.ingestion.source import Reading
 from tasks.ingestion.values import Parsed, ambiguous_date
+from tasks.processes import usable_cores
 
 _TYPO_SHARE = 0.05
 _SAMPLE = 2_000
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+_VALUE_START = re.compile(
+    r"\W*(\d|inf|R\$|US\$|USD|EUR|GBP|CHF)|[a-z]{3,9}\b.*\d.*\d\d|[a-z]{3,9},? \d\d?\W*[a-z]{3}", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,17 @@ class _Evidence:
     numbers: np.ndarray | None = None  # kept where finding the type already read them
 
 
+def column_threads(rows: int) -> ThreadPoolExecutor:
+    """Arrow lets go of the GIL, but on short columns threads would only fight over it."""
+    return ThreadPoolExecutor(usable_cores() if rows > 20_000 else 1)
+
+
 def infer_columns(
     raw: pd.DataFrame, types: dict[str, Kind], unread: set[str], settings: TableSettings, reading: Reading
 ) -> list[tuple[Column, Parsed | None]]:
     """Each column's decisions, with its values where they came for free. `unread` columns raise no doubts."""
     named = frozenset(spelling.strip().lower() for spelling in settings.missing)
-    with ThreadPoolExecutor() as threads:
+    with column_threads(len(raw)) as threads:
         found = list(threads.map(lambda name: _examine(raw[name], types.get(name), named), raw.columns))
     marks = {evidence.decimal for evidence in found} - {None}
     orders = {evidence.day_first for evidence in found} - {None}
@@ -100,7 +110,8 @@ def _examine(cells: pd.Series, kind: Kind | None, named: frozenset[str]) -> _Evi
         return _Evidence(kind or "datetime")
     if kind in ("categorical", "text") or (kind is None and isinstance(cells.dtype, pd.CategoricalDtype)):
         return _Evidence(kind or "categorical", short_codes=True)
-    text = as_text(cells)
+    # Untrimmed first, since most columns need no trimming and it would copy every cell.
+    text = as_text(cells, trim=False)
     numbers = plain_numbers(text) if kind != "datetime" else None
     if numbers is not None:
         if kind is None and are_codes(text):
@@ -108,18 +119,22 @@ def _examine(cells: pd.Series, kind: Kind | None, named: frozenset[str]) -> _Evi
         return replace(_marks(text, numbers), numbers=numbers)
 
     tally = pc.value_counts(text.drop_null())
-    values, counts = tally.field("values"), tally.field("counts").to_numpy()
+    values, counts = pc.utf8_trim_whitespace(tally.field("values")), tally.field("counts").to_numpy()
     blanks = frozenset(pc.utf8_lower(values.filter(is_one_of(values, DOUBTFUL_BLANKS))).to_pylist())
     real = ~is_one_of(values, ALL_BLANKS | named)
     values, counts = values.filter(real), counts[real]
     if not len(values):
         return _Evidence(kind or "categorical")
-    if kind == "numeric" or (kind is None and _mostly(_are_numbers, values, counts) and not are_codes(values)):
+    sample = values[:_SAMPLE].to_pylist()
+    # Each pass of Arrow's costs a millisecond however few the cells, which adds up over thousands of columns.
+    valued = np.average([bool(_VALUE_START.match(value)) for value in sample], weights=counts[:_SAMPLE]) > 0.5
+    if kind == "numeric" or (
+        kind is None and valued and _mostly(_are_numbers, values, counts) and not are_codes(values)
+    ):
         return replace(_marks(values, None), blanks=blanks)
-    if kind == "datetime" or _mostly(_are_dates, values, counts):
+    if kind == "datetime" or (valued and _mostly(_are_dates, values, counts)):
         shown = order_shown(values)
         return _Evidence("datetime", doubt=shown) if isinstance(shown, str) else _Evidence("datetime", day_first=shown)
-    sample = values[:_SAMPLE].to_pylist()
     words = np.average([len(value.split()) for value in sample], weights=counts[:_SAMPLE])
     if (words >= 3 and len(values) > max(20, counts.sum() / 2)) or (words >= 5 and len(values) > 100):
         return _Evidence("text")
@@ -153,11 +168,11 @@ def _mostly(reads: Callable[[pa.Array], np.ndarray], values: pa.Array, counts: n
 def _marks(values: pa.Array, plain: np.ndarray | None) -> _Evidence:
     """The decimal mark that the cells prove, or else a cell that reads two ways."""
     if plain is not None:
+        # The first few nearly always settle it.
+        if any("." in cell and not _GROUPED.fullmatch(cell) for cell in filter(None, values[:50].to_pylist())):
+            return _Evidence("numeric", decimal=".")
         if not pc.any(pc.match_substring(values, ".")).as_py():
             return _Evidence("numeric")
-        # The first few nearly always settle it.
-        if len(values) > 50 and (early := _marks(values[:50], None)).decimal:
-            return early
     point, comma = read_numbers(values, "."), read_numbers(values, ",")
     point_read, comma_read = (~np.isnan(point)).sum(), (~np.isnan(comma)).sum()
     if point_read != comma_read:

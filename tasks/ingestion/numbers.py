@@ -63,9 +63,9 @@ def read_either_mark(text: pa.Array, preferred: str) -> np.ndarray:
 
 def are_codes(text: pa.Array) -> bool:
     """Whether reading these whole numbers as floats would alter them."""
-    lengths = pc.binary_length(text)
-    odd = pc.or_(pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 1)), pc.greater(lengths, 15))
     if matches(text.slice(0, 200), "[.,]").any():
         return False
+    lengths = pc.binary_length(text)
+    odd = pc.or_(pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 1)), pc.greater(lengths, 15))
     digits = text.filter(pc.and_(odd, pc.utf8_is_digit(pc.utf8_ltrim(text, "-"))))
     return any(value[0] == "0" or len(value) > 18 or abs(int(value)) > 2**53 for value in digits[:1000].to_pylist())

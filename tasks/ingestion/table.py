@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,9 +13,9 @@ from schemas.contract_file import read_contract
 from schemas.errors import InputError, listed, unknown
 from schemas.settings import TableSettings
 from tasks.ingestion.cells import as_text
-from tasks.ingestion.inference import infer_columns
+from tasks.ingestion.inference import column_threads, infer_columns
 from tasks.ingestion.layout import is_unnamed
-from tasks.ingestion.levels import Vocabulary, merge_spellings
+from tasks.ingestion.levels import Vocabulary, level_key, merge_spellings
 from tasks.ingestion.names import find_name
 from tasks.ingestion.readers import read_chunks
 from tasks.ingestion.source import Reading, file_digest, source_file
@@ -71,7 +70,7 @@ def read_table(settings: TableSettings, targets: Iterable[str] = (), as_levels: 
         return inferred[1] or parse(raw[inferred[0].name], inferred[0])
 
     inferred = infer_columns(raw, types, dropped, settings, reading)
-    with ThreadPoolExecutor() as threads:
+    with column_threads(len(raw)) as threads:
         parsed = list(threads.map(typed, inferred))
     columns, values, unreadable = {}, {}, []
     findings: list[Finding] = []
@@ -126,18 +125,21 @@ def _without_padding(raw: pd.DataFrame, targets: list[str], reading: Reading) ->
 
 def _merged(name: str, cells: pd.Categorical, findings: list[Finding]) -> pd.Categorical:
     """One level for each set of spellings, in sorted order, so that the order of rows does not matter."""
-    counts = np.bincount(cells.codes.astype(int) + 1, minlength=len(cells.categories) + 1)[1:]
     levels = cells.categories
     # A column with a new level on nearly every row holds identifiers, which are never merged.
-    merged = merge_spellings(levels.tolist(), counts) if len(levels) <= max(1000, len(cells) // 2) else {}
+    if len(levels) > max(1000, len(cells) // 2):
+        return cells
+    merged = {}
+    if len(set(map(level_key, levels.tolist()))) < len(levels):
+        merged = merge_spellings(levels.tolist(), cells.value_counts().to_numpy())
     if merged:
         shown = ", ".join(f"{variant!r} as {level!r}" for variant, level in list(merged.items())[:4])
         findings.append(Finding("merged_levels", name, f"{name!r} spells some levels in several ways; read {shown}."))
         levels = pd.Index([merged.get(level, level) for level in levels], dtype="str")
-    elif len(levels) > max(1000, len(cells) // 2):
-        return cells
     codes, levels = pd.factorize(levels, sort=True)
-    return pd.Categorical.from_codes(np.append(codes, -1)[cells.codes], levels, validate=False)
+    return pd.Categorical.from_codes(
+        np.append(codes, -1).astype(cells.codes.dtype)[cells.codes], levels, validate=False
+    )
 
 
 def _checked_order(name: str, order: list[str], cells: pd.Categorical) -> tuple[str, ...]:

@@ -10,6 +10,12 @@ _STATISTICS_ROWS = 100_000
 _FARTHEST = 1e4
 _BENDS = np.array([-2.5, -1.4, -0.7, 0, 0.7, 1.4, 2, 2.8])
 _MOST_BENT = 100
+_HOT_COLUMNS = 2_000
+
+
+def hot_levels(categorical_columns: int) -> int:
+    """How many of a column's commonest levels get a column of their own: fewer, where the columns are many."""
+    return int(np.clip(_HOT_COLUMNS // max(1, categorical_columns), 2, MANY_LEVELS))
 
 
 class Expander:
@@ -24,7 +30,10 @@ class Expander:
         pairs = []
         for column in coder.categorical:
             seen, counts = np.unique(codes[~np.isnan(codes[:, column]), column], return_counts=True)
-            pairs += [(column, int(code)) for code in seen[np.argsort(-counts, kind="stable")[:MANY_LEVELS]]]
+            pairs += [
+                (column, int(code))
+                for code in seen[np.argsort(-counts, kind="stable")[: hot_levels(len(coder.categorical))]]
+            ]
         self.hot_columns, self.hot_codes = np.array(pairs, int).reshape(-1, 2).T
         numbers = np.asfortranarray(codes[:, self.numeric], float)
         blank = np.isnan(numbers)

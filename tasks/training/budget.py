@@ -16,7 +16,7 @@ class Plan:
     tuning_rounds = 2
 
     def __init__(self, shape: Shape) -> None:
-        self.total = min(450, 15 + 50 * (shape.cells * shape.outputs**0.5 / 1e6) ** 0.75)
+        self.total = min(450, 30 + shape.rows / 20, 15 + 50 * (shape.cells * shape.outputs**0.5 / 1e6) ** 0.75)
         self._spent = 0.0
 
     def left(self) -> float:

@@ -14,8 +14,8 @@ from sklearn.utils.validation import has_fit_parameter
 from mlalgos.catalogue import REDUCERS, RESAMPLERS
 from mlalgos.catalogue.method import Shape
 from tasks.ingestion.levels import Vocabulary
-from tasks.preprocessing.coder import MANY_LEVELS, Coder
-from tasks.preprocessing.expander import Expander
+from tasks.preprocessing.coder import Coder
+from tasks.preprocessing.expander import Expander, hot_levels
 from tasks.preprocessing.features import Features, Featurizer
 from tasks.preprocessing.pipeline import Pipeline
 from tasks.preprocessing.splits import Fold, Rows
@@ -23,7 +23,7 @@ from tasks.training.candidates import NONE, Candidate, Step
 from tasks.versions import code_version, digest
 
 ALL_ROWS = -1  # the fold number of a refit
-_CACHE_BYTES = 300_000_000
+_CACHE_BYTES = 200_000_000
 _TRAIN_SAMPLE = 1_000
 
 
@@ -96,9 +96,11 @@ class Workbench:
         rows = min(len(self.folds[0].train), self.row_cap or len(self.rows.y))
         return Shape(rows, width, self.rows.classes, names=tuple(self.featurizer.names), seed=self.seed)
 
-    @property
+    @cached_property
     def dense_width(self) -> int:
-        return self.shape.width + sum(min(len(levels), MANY_LEVELS) - 1 for levels in self.featurizer.levels.values())
+        return self.shape.width + sum(
+            min(len(levels), hot_levels(len(self.featurizer.levels))) - 1 for levels in self.featurizer.levels.values()
+        )
 
     def fit_fold(self, candidate: Candidate, fold: int) -> tuple[Fit, Pipeline]:
         start = time.perf_counter()

@@ -50,10 +50,11 @@ def audit_leaks(data: Dataset, train: np.ndarray, settings: TableSettings) -> Da
 
 
 def _sample(data: Dataset, train: np.ndarray, seed: int) -> np.ndarray:
-    """Rows in random order, with room for every class, however rare."""
+    """Rows in random order, with as much room for a rare class as for a common one."""
     rows = np.random.default_rng(seed).permutation(train)
     if not data.target.labels or len(rows) <= _SAMPLE:
         return rows[:_SAMPLE]
+    rows = rows[: 20 * _SAMPLE]
     return rows[pd.Series(rows).groupby(data.y[rows]).cumcount() < _SAMPLE // len(data.target.labels)]
 
 
