@@ -18,8 +18,9 @@ random = np.random.default_rng(0)
 
 
 def clocked(call, *arguments):
-    start = time.perf_counter()
-    return call(*arguments), time.perf_counter() - start
+    """In CPU seconds, on one thread."""
+    start = time.process_time()
+    return call(*arguments), time.process_time() - start
 
 
 def smote():

@@ -15,7 +15,7 @@ from tasks.training.workbench import Workbench
 _IMBALANCED = 0.2
 
 
-def _entry(model: str, encoding: Encoding | None = None, **params: Any) -> Candidate:
+def _entry(model: str, encoding: Encoding | None = None, /, **params: Any) -> Candidate:
     return Candidate(Step(model, params), encoding=encoding)
 
 
