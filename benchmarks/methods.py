@@ -5,7 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-from imblearn.over_sampling import SMOTE, SMOTENC
+from imblearn.over_sampling import SMOTENC
 from scipy.stats import ks_2samp
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import Ridge
@@ -27,13 +27,10 @@ def smote():
     rows, levels = 100_000, list(range(10, 20))
     X = np.column_stack([random.normal(size=(rows, 10)), random.zipf(1.5, (rows, 10)) % np.resize([3, 8, 20, 50], 10)])
     y = (random.random(rows) < 0.1).astype(int)
-    for name, table, ours, theirs in (
-        ("SMOTENC", X, MixedSMOTE(categorical=levels), SMOTENC(levels)),
-        ("SMOTE", X[:, :10], MixedSMOTE(), SMOTE()),
-    ):
-        (mine, fast), (other, slow) = clocked(ours.fit_resample, table, y), clocked(theirs.fit_resample, table, y)
-        gap = ks_2samp(mine[0][rows:], other[0][rows:]).statistic.max()
-        print(f"{name}: {slow:.2f} s; MixedSMOTE {fast:.2f} s; {slow / fast:.1f} times; largest KS distance {gap:.3f}")
+    ours, fast = clocked(MixedSMOTE(categorical=levels).fit_resample, X, y)
+    theirs, slow = clocked(SMOTENC(levels).fit_resample, X, y)
+    gap = ks_2samp(ours[0][rows:], theirs[0][rows:]).statistic.max()
+    print(f"SMOTENC: {slow:.2f} s; MixedSMOTE {fast:.2f} s; {slow / fast:.1f} times; largest KS distance {gap:.3f}")
 
 
 def selection():

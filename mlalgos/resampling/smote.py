@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import StandardScaler
 
 from mlalgos.resampling.base import Resampler, distance_space
 
@@ -41,10 +42,31 @@ class MixedSMOTE(Resampler):
             rows = np.flatnonzero(y == label)
             if (needed := size - len(rows)) > 0:
                 rows = random.permutation(rows)[:_POOL]
-                starts = random.choice(len(rows), needed, p=self._chances(X, y, rows, random))
-                new_rows.append(self._between(X[rows], starts, random))
+                if (
+                    self.seeds == "uniform"
+                    and not len(self.categorical)
+                    and len(rows) > 1
+                    and not np.isnan(X[rows]).any()
+                ):
+                    new_rows.append(self._by_library(X[rows], needed))
+                else:
+                    starts = random.choice(len(rows), needed, p=self._chances(X, y, rows, random))
+                    new_rows.append(self._between(X[rows], starts, random))
                 new_labels.append(np.full(needed, label, y.dtype))
         return np.vstack(new_rows), np.concatenate(new_labels)
+
+    def _by_library(self, rare: np.ndarray, needed: int) -> np.ndarray:
+        """Plain numbers are imbalanced-learn's job. It wants a second class, for which one row stands in."""
+        from imblearn.over_sampling import SMOTE
+
+        scaler, count = StandardScaler().fit(rare), len(rare)
+        smote = SMOTE(
+            sampling_strategy={1: count + needed},
+            k_neighbors=min(self.k_neighbors, count - 1),
+            random_state=self.random_state,
+        )
+        grown = smote.fit_resample(scaler.transform(np.vstack([rare, rare[:1]])), np.append(np.ones(count, int), 0))[0]
+        return scaler.inverse_transform(grown[count + 1 :])
 
     def _chances(self, X: np.ndarray, y: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> Any:
         if self.seeds == "uniform":
