@@ -12,8 +12,8 @@ from tasks.evaluation.metrics import Metric, Predictions, Tally
 
 _ROUNDS = 400
 _BLOCKS = 2_000
-# Folds share training rows, so a cross-validated score varies more than resampling its rows shows (Bates, Hastie and
-# Tibshirani 2023). benchmarks/coverage.py checks this factor.
+# Folds share training rows, so the gap between two candidates varies more than resampling the rows shows. This factor
+# keeps noise from making a winner; benchmarks/coverage_of_intervals.py checks it.
 _FOLD_WIDENING = 1.25
 
 
@@ -75,7 +75,7 @@ class Comparison:
     def interval(self, candidate: OutOfFold) -> Interval | None:
         if candidate.mean is None:
             return None
-        shifts = self._metric.sign * _FOLD_WIDENING * self._shifts(candidate)[0]
+        shifts = self._metric.sign * self._shifts(candidate)[0]
         return _interval(self._metric, candidate.mean, shifts, candidate.y)
 
     def gain(self, candidate: OutOfFold, over: OutOfFold) -> tuple[float, Interval]:
