@@ -41,7 +41,7 @@ def _roc(predictions: Predictions, labels: tuple[str, ...], name: str) -> list[p
     curves = []
     for series, hits, alarms in _one_against_rest(predictions, labels, name):
         x, y = np.append(0, alarms / alarms[-1]), np.append(0, hits / hits[-1])
-        curves.append(curve(f"{series[:26]} ({np.trapezoid(y, x):.3f})", x, y))
+        curves.append(curve(f"{series} ({np.trapezoid(y, x):.3f})", x, y))
     return curves
 
 

@@ -73,7 +73,9 @@ def draw(_: object, chart: Chart, for_page: bool = True) -> Drawn:
 
 
 def _text(text: object, width: int) -> str:
-    return shorten(re.sub(r"[\x00-\x1f\x7f]", " ", str(text)), width)
+    """Cut in the middle, since long names often differ only at their ends."""
+    plain, tail = re.sub(r"[\x00-\x1f\x7f]", " ", str(text)), width // 3
+    return plain if len(plain) <= width else shorten(plain, width - tail) + plain[-tail:]
 
 
 def _inches(labels: list[str]) -> float:
