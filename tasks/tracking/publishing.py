@@ -152,5 +152,6 @@ def _log_candidate(run: ParentRun, entry: Entry, judge: Judge, report: Report) -
     metrics = _cv_metrics(entry) | {key: value for key, value in measured.items() if value is not None}
     series = {f"fold_{metric}": row.folds, "loss_curve": trial.fits[0].loss_curve if trial and 0 in trial.fits else []}
     figure = report.candidate_figures.get(row.label)
-    files = {f"plots/{figure.chart.name}.png": figure.png} if figure and figure.png else {}
+    # Also at the top, since MLflow's compare view does not look into folders.
+    files = {f"{place}{figure.chart.name}.png": figure.png for place in ("plots/", "")} if figure and figure.png else {}
     return run.child(row.label, row.status, row.reason, params, metrics, series, files)
