@@ -11,6 +11,8 @@ _HOMES = {
     "ERMClassifier": "erm.estimators",
     "ERMRegressor": "erm.estimators",
     "FindS": "concepts",
+    "GaussianProcessClassifier": "gaussian_process",
+    "GaussianProcessRegressor": "gaussian_process",
     "MixedNaiveBayes": "bayes",
     "MixedSMOTE": "resampling.smote",
     "WrapperSelector": "reduction.selection",

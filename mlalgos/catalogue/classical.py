@@ -11,6 +11,12 @@ def _kernel(shape: Shape, params: Params) -> float:
     return 0.01 + shape.rows**2 * ((1.5e-8 if shape.classes else 4e-8) + 3e-11 * shape.width)
 
 
+def _process(shape: Shape, params: Params) -> float:
+    rows, batch = min(shape.rows, params.get("max_rows", 4_000)), min(shape.rows, 400)
+    step = 5e-4 + batch**2 * (3e-8 + 1e-10 * shape.width) + 1e-8 * min(shape.rows, 4_000) * shape.width
+    return params.get("steps", 50) * step + rows**2 * (5e-8 if params.get("link") == "logit" else 1e-8 + 4e-12 * rows)
+
+
 def _network(shape: Shape, params: Params) -> float:
     sizes = [shape.width, *params.get("hidden", (128, 64)), shape.outputs]
     weights = sum(a * b for a, b in zip(sizes, sizes[1:], strict=False))
@@ -79,6 +85,18 @@ ENTRIES = (
         max_rows=50_000,
         scales_target=True,
         complexity=6,
+    ),
+    Method(
+        "gaussian_process",
+        "Learns which columns make rows alike. Often the best on smooth tables of a few thousand rows.",
+        **for_both("mlalgos.gaussian_process.GaussianProcess{}"),
+        space={"warp": Span(0.2, 2.0), "mix": Span(0.2, 1.5), "objective": ("leave_one_out", "evidence")},
+        cost=_process,
+        max_rows=20_000,
+        max_width=1_000,
+        scales_target=True,
+        averaged=True,
+        complexity=7,
     ),
     Method(
         "mlp",

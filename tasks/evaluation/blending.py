@@ -6,6 +6,7 @@ from tasks.evaluation.judge import OutOfFold
 
 _STEPS = 20
 _CELLS = 400_000
+_SPREAD = 60  # rows' worth of error, charged for the sum of the squared weights
 
 
 class Blender:
@@ -20,10 +21,13 @@ class Blender:
         truth = np.eye(first.raw.shape[1])[first.y[rows]] if first.raw.ndim == 2 else first.y[rows]
         errors, sections = np.array([member.values[rows] - truth for member in members]), first.sections[rows]
         parts = {section: errors[:, sections == section].reshape(len(members), -1) for section in np.unique(sections)}
+        self._rows = len(np.unique(first.rows))
         self._products = {section: part @ part.T for section, part in parts.items()}
 
     def weights(self, without: int | None = None) -> np.ndarray:
         products = np.sum(list(self._products.values()), axis=0) - self._products.get(without, 0)
+        # On few rows, much of one member's lead over another is luck, so near equals share the weight.
+        products = products + np.eye(len(products)) * products.diagonal().min() * _SPREAD / self._rows
         counts = np.zeros(len(products))
         for _ in range(_STEPS):
             counts[(2 * counts @ products + products.diagonal()).argmin()] += 1

@@ -1,11 +1,10 @@
 """The second encoding, for learners that cannot take codes: one column a level, and numbers filled and scaled."""
 
 import numpy as np
-from scipy.special import ndtri
 
+from mlalgos.ranks import NormalScores
 from tasks.preprocessing.coder import MANY_LEVELS, Coder
 
-_KNOTS = 100
 _STATISTICS_ROWS = 100_000
 _FARTHEST = 1e4
 _BENDS = np.array([-2.5, -1.4, -0.7, 0, 0.7, 1.4, 2, 2.8])
@@ -20,7 +19,7 @@ def hot_levels(categorical_columns: int) -> int:
 
 class Expander:
     """`onehot` leaves numbers alone. `scaled` fills blanks with the median and standardises. `ranked` maps each
-    number to the normal score of its rank, which tames outliers and skew. `bent` adds a ramp for each stretch of
+    number to the normal score of its rank. `bent` adds a ramp for each stretch of
     that score, so that a linear model can follow a curve."""
 
     def __init__(self, encoding: str, coder: Coder, codes: np.ndarray) -> None:
@@ -42,18 +41,12 @@ class Expander:
         for column, known in enumerate(~blank.T):
             self.fill[column] = np.median(numbers[known, column]) if known.any() else 0
         numbers = np.where(blank, self.fill, numbers)
-        self.knots: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        if encoding in ("ranked", "bent"):
-            shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
-            for column, quantiles in enumerate(np.sort(numbers, axis=0)[(shares * len(numbers)).astype(int)].T):
-                knots, which = np.unique(quantiles, return_inverse=True)
-                if len(knots) > 2:
-                    self.knots[column] = knots, np.bincount(which, ndtri(shares)) / np.bincount(which)
-            self._rank(numbers)
+        self.ranks = NormalScores(numbers) if encoding in ("ranked", "bent") else None
+        numbers = self.ranks(numbers) if self.ranks else numbers
         self.mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
         # A column that never varied says nothing, whatever it holds later.
         self.scale = np.where(spread > 1e-7 * np.abs(self.mean), spread, np.inf)
-        self.bent = list(self.knots)[:_MOST_BENT] if encoding == "bent" else []
+        self.bent = list(self.ranks.knots)[:_MOST_BENT] if self.ranks and encoding == "bent" else []
         self.names = [coder.names[column] for column in self.numeric]
         self.names += [f"{self.names[column]} is blank" for column in self.flagged]
         self.names += [f"{coder.names[column]} = {coder.levels[column][code]}" for column, code in pairs]
@@ -61,10 +54,6 @@ class Expander:
         self.names += [
             f"{self.names[column]} (stretch {part + 1})" for column in self.bent for part in range(len(_BENDS) - 1)
         ]
-
-    def _rank(self, numbers: np.ndarray) -> None:
-        for column, (knots, scores) in self.knots.items():
-            numbers[:, column] = np.interp(numbers[:, column], knots, scores)
 
     def transform(self, codes: np.ndarray) -> np.ndarray:
         dense = np.empty((len(codes), len(self.names)), np.float32)
@@ -78,7 +67,7 @@ class Expander:
         blank = np.isnan(numbers)
         if self.encoding != "onehot":
             numbers = np.where(blank, self.fill, numbers)
-            self._rank(numbers)
+            numbers = self.ranks(numbers) if self.ranks else numbers
             numbers = np.clip((numbers - self.mean) / self.scale, -_FARTHEST, _FARTHEST)
         hot = codes[:, self.hot_columns] == self.hot_codes
         ramps = (

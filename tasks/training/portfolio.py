@@ -35,20 +35,25 @@ def _configurations(bench: Workbench) -> list[Candidate]:
     ordinal = share | {"categorical": (), "subsample": 1.0, "num_leaves": 24, "min_child_samples": 8}
     ordinal |= {"learning_rate": round(max(rate, 0.06), 3)}
     skewed = not classes and y.min() >= 0 and y.mean() > np.median(y) + 0.15 * y.std()
+    sharp = _entry("gaussian_process")
+    plain = {"objective": "evidence", "warp": 0.0, "mix": 0.0, "steps": 30, "link": "logit", "max_rows": 2_500}
+    smooth = [_entry("gaussian_process", "ranked", **plain)] if classes else []
+    smooth += [_entry("gaussian_process", objective="evidence", mix=1.0)] if small else []
+    bent = _entry(linear, "bent", **({"C": 0.1} if classes else {}))
+    network = _entry("mlp", "bent")
     return [
         _entry(linear),
         _entry("lightgbm"),
         *([_entry("naive_bayes")] if bench.featurizer.texts and classes else []),
         _entry("lightgbm", **ordinal),
-        *([rotated, crossed] if small else [crossed, rotated]),
-        _entry(linear, "bent", **({"C": 0.1} if classes else {})),
-        _entry("mlp", "bent"),
+        *([sharp, rotated, bent, crossed, *smooth] if small else [crossed, bent, network, sharp, rotated]),
         *([replace(_entry("lightgbm", num_leaves=12, **share), log_target=True)] if skewed else []),
         _entry("extra_trees"),
         *([_entry("lda")] if classes else []),
-        *([_entry("svm", "ranked", C=2.0)] if small else []),
-        _entry("lightgbm", **randomised),
+        *([network] if small else smooth),
         _entry("mlp", alpha=0.05, dropout=0.1 if shape.width > 15 else 0.0),
+        _entry("lightgbm", **randomised),
+        *([_entry("svm", "ranked", C=2.0)] if small else []),
         _entry("random_forest"),
     ]
 

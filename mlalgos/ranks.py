@@ -1,0 +1,25 @@
+"""Numbers as the normal scores of their ranks, which tames outliers and skew."""
+
+import numpy as np
+from scipy.special import ndtri
+
+_KNOTS = 100
+
+
+class NormalScores:
+    """Leaves two-valued columns alone. On a few rows it is many times faster than QuantileTransformer."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
+        scores = ndtri(shares)
+        self.knots: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        for column, quantiles in enumerate(np.sort(X, axis=0)[(shares * len(X)).astype(int)].T):
+            knots, which = np.unique(quantiles, return_inverse=True)
+            if len(knots) > 2:
+                self.knots[column] = knots, np.bincount(which, scores) / np.bincount(which)
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        ranked = X.copy(order="F")
+        for column, (knots, scores) in self.knots.items():
+            ranked[:, column] = np.interp(ranked[:, column], knots, scores)
+        return ranked
