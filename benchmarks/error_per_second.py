@@ -36,12 +36,13 @@ def measure(tool, entry, table, seconds):
         if tool == "foldwise":
             store = ["--name", entry.name, "--workspace", Path(name) / "mlruns"]
             options = ["--target", entry.target, "--test-size", 0, "--time-limit", seconds]
-            wall = timed([*FOLDWISE, "run", train_file, *options, *store])[0]
-            wall += timed([*FOLDWISE, "predict", test_file, "--out", out, *store])[0]
+            times = {"run": timed([*FOLDWISE, "run", train_file, *options, *store])[0]}
+            times["seconds"] = times["run"] + timed([*FOLDWISE, "predict", test_file, "--out", out, *store])[0]
         else:
             script = [peer_python(tool.split("_")[0]), HERE / "peers" / "fit_and_predict.py"]
-            wall = timed([*script, tool, train_file, test_file, entry.target, entry.task, 60, out], cwd=name)[0]
-        return {"error": error(entry.task, test[entry.target], pd.read_parquet(out)), "seconds": wall}
+            job = [tool, train_file, test_file, entry.target, entry.task, 60, out]
+            times = {"seconds": timed([*script, *job], cwd=name)[0]}
+        return {"error": error(entry.task, test[entry.target], pd.read_parquet(out)), **times}
 
 
 def summarise(results):
@@ -55,6 +56,7 @@ def summarise(results):
     print("\nFoldwise's error ratio against")
     print(pd.DataFrame({name: np.exp(part.mean()) for name, part in parts.items()}).round(3).to_string())
     print("\nMean seconds a table\n" + seconds.mean().round(1).to_string())
+    print(f"Foldwise's longest run, without predicting: {results['run'].max():.1f} s")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,10 @@ from schemas.results import RunResult
 from schemas.settings import Settings
 from tasks.evaluation.task import evaluate
 from tasks.ingestion.task import ingest
+from tasks.preloading import preloading
 from tasks.preprocessing.task import preprocess, split
 from tasks.reporting.task import report
-from tasks.tracking.task import look_up, publish
+from tasks.tracking.task import look_up, prepare_to_publish, publish
 from tasks.training.candidates import key_columns
 from tasks.training.setup import open_pool, search_deadline
 from tasks.training.task import train
@@ -27,7 +28,9 @@ def train_flow(settings: Settings, scheduled: bool = False, started: float | Non
     rows = split(data, settings, champion)
     data, bench, judge = preprocess(data, rows, settings, occasion.end)
     with closing(open_pool(bench, settings)) as pool:
-        runner = train(bench, judge, pool, occasion.workspace.fits, settings, search_deadline(occasion.end, data))
+        pool.start()
+        with preloading(prepare_to_publish):
+            runner = train(bench, judge, pool, occasion.workspace.fits, settings, search_deadline(occasion.end, data))
         evaluation = evaluate(data, rows, runner, judge, settings, occasion.end)
         figures = report(evaluation, runner, judge, settings, occasion.end)
     return publish(occasion, data, rows, runner, judge, evaluation, figures)

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -18,6 +19,7 @@ from schemas.pipeline_file import is_pipeline, merge
 from schemas.results import ExploreResult, RunResult
 from schemas.settings import ExploreSettings, JobSettings, Settings
 from tasks.ingestion.source import source_file
+from tasks.preloading import preloading
 from tasks.progress import announce
 from tasks.tracking.workspace import Workspace
 from tasks.training.candidates import check_names
@@ -40,7 +42,6 @@ def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
 
 
 def explore(source: Any, options: dict[str, Any]) -> ExploreResult:
-
     settings = merge(ExploreSettings, source, options)
     for name in set(settings.clusterers) - CLUSTERERS.keys():
         raise unknown("clusterer", name, CLUSTERERS)
@@ -67,15 +68,19 @@ def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
         gc.disable()
         flow = resolve_name(path)
         import httpx
-        import lightgbm  # noqa: F401 - here once, and not in each worker
 
+        # Now, while the server boots; and here once, not in each worker.
+        for module in ("lightgbm", "sklearn.ensemble", "pandera.pandas"):
+            import_module(module)
         gc.freeze()
+        gc.set_threshold(100_000)
         gc.enable()
-        api.wait_until_up()
+        named = flow.with_options(flow_run_name=settings.model_name.replace("{", "(").replace("}", ")"))
         try:
-            return flow.with_options(flow_run_name=settings.model_name.replace("{", "(").replace("}", ")"))(
-                settings, **arguments
-            )
+            # A new server takes a second over its first calls. One that is up leaves no such gap.
+            with preloading(lambda: api.process and import_module("tasks.tracking.client")):
+                api.wait_until_up()
+                return named(settings, **arguments)
         except httpx.TransportError:
             raise RunError(
                 "Prefect's server went away; was `foldwise ui` or `foldwise schedule` stopped? "

@@ -146,6 +146,9 @@ def prefect_api(workspace: Workspace, port: int | None = None, insist: bool = Fa
         prefect_secret(workspace),
         str(workspace.prefect),
     )
+    # Asking for a token that the server does not use makes it build every route first.
+    tokens = os.environ.get("PREFECT_SERVER_CSRF_PROTECTION_ENABLED", "false")
+    os.environ["PREFECT_CLIENT_CSRF_SUPPORT_ENABLED"] = tokens
     os.environ["no_proxy"] = ",".join(
         filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
     )

@@ -1,6 +1,7 @@
 """Boosted trees that stop early on rows that the caller holds out."""
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,25 @@ _MOST_ROUNDS = 2_000
 _FIXED = {"objective": "l2", "subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
 _FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
 _QUICK = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "extra_trees": False}
+
+
+class _Trees:
+    """A booster kept as text. A pickled booster is written out and parsed again at every hand-over."""
+
+    def __init__(self, booster: Any) -> None:
+        self.text = booster.model_to_string()
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"text": self.text}
+
+    @cached_property
+    def _booster(self) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self._booster.predict(X, num_threads=1)
 
 
 class _LightGBM(BaseEstimator):
@@ -71,6 +91,7 @@ class _LightGBM(BaseEstimator):
     ) -> Self:
         import lightgbm
 
+        grow = partial(lightgbm.train, keep_training_booster=True)
         params = self.get_params() | _FIXED | {"min_data_in_bin": 1 if len(X) < 500 else 3}
         for own in ("categorical", "n_estimators", "crosses", "rotations", "overshoot"):
             del params[own]
@@ -86,33 +107,28 @@ class _LightGBM(BaseEstimator):
         def gains(X: np.ndarray, y: np.ndarray) -> np.ndarray:
             quick = params | _QUICK | {"colsample_bytree": min(1, max(0.1, 30 / X.shape[1]))}
             trees = max(3, 80 // params.get("num_class", 1))
-            return lightgbm.train(quick, table(X, y), trees, keep_training_booster=True).feature_importance("gain")
+            return grow(quick, table(X, y), trees).feature_importance("gain")
 
         self.additions_: list[Any] = [Crosses(X, y, self.categorical, self.crosses, gains)] if self.crosses else []
         self.additions_ += [Rotations(X, y, self.categorical, self.rotations, classes)] if self.rotations else []
         X, X_val, rounds = self._widened(X), None if X_val is None else self._widened(X_val), self.n_estimators
         if X_val is not None and rounds is None:
-            rows, history, regrow = table(X, y, sample_weight), dict[str, Any](), len(X) < _REGROW_ROWS
+            rows, history = table(X, y, sample_weight), dict[str, Any]()
             stop = lightgbm.early_stopping(
                 int(np.clip(1.5 / self.learning_rate, 10, 100)), verbose=False, min_delta=1e-6
             )
-            self.booster_ = lightgbm.train(
-                params,
-                rows,
-                _MOST_ROUNDS,
-                [rows.create_valid(X_val, y_val, weight=sample_weight_val)],
-                callbacks=[stop, lightgbm.record_evaluation(history)],
-                keep_training_booster=regrow,
-            )
+            held = [rows.create_valid(X_val, y_val, weight=sample_weight_val)]
+            booster = grow(params, rows, _MOST_ROUNDS, held, callbacks=[stop, lightgbm.record_evaluation(history)])
             self.loss_curve_ = next(iter(history["valid_0"].values()))
-            if not regrow:
+            if len(X) >= _REGROW_ROWS:
+                self.trees_ = _Trees(booster)
                 return self
-            rounds = round(self.booster_.best_iteration * (1 + len(X_val) / len(X)) * self.overshoot)
+            rounds = round(booster.best_iteration * (1 + len(X_val) / len(X)) * self.overshoot)
         if X_val is not None:
             if sample_weight is not None:
                 sample_weight = np.concatenate([sample_weight, sample_weight_val])
             X, y = np.vstack([X, X_val]), np.concatenate([y, y_val])
-        self.booster_ = lightgbm.train(params, table(X, y, sample_weight), rounds or round(8 / self.learning_rate))
+        self.trees_ = _Trees(grow(params, table(X, y, sample_weight), rounds or round(8 / self.learning_rate)))
         return self
 
     def _widened(self, X: Any) -> Any:
@@ -121,13 +137,13 @@ class _LightGBM(BaseEstimator):
 
 class LightGBMClassifier(LabelFromProbability, _LightGBM):
     def predict_proba(self, X: Any) -> np.ndarray:
-        shares = self.booster_.predict(self._widened(X), num_threads=1)
+        shares = self.trees_.predict(self._widened(X))
         return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
 
 
 class LightGBMRegressor(RegressorMixin, _LightGBM):
     def predict(self, X: Any) -> np.ndarray:
-        return self.booster_.predict(self._widened(X), num_threads=1)
+        return self.trees_.predict(self._widened(X))
 
 
 class _CatBoost(BaseEstimator):

@@ -69,9 +69,9 @@ def slopes(places: np.ndarray, Y: np.ndarray, noise: float, objective: str) -> t
 
 
 class _GaussianProcess(BaseEstimator):
-    """Expects standardised columns. `objective` is `leave_one_out` or `evidence`; `Embedding` explains `warp` and `mix`.
+    """Expects standardised columns. Past `max_rows`, the answer rests on a sample, which favours the rarer classes.
 
-    Past `max_rows`, the answer rests on a sample, which favours the rarer classes.
+    `objective` is `leave_one_out` or `evidence`. `Embedding` explains `warp` and `mix`.
     """
 
     def __init__(

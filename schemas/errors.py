@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """The input was acceptable, but the work could not be done."""
 
 
+class TrackingAway(RunError):
+    """The tracking store did not answer, which may pass."""
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> InputError:
     """An error for a name that does not exist, which offers the nearest ones that do."""
     by_fold = {option.casefold(): option for option in valid}

@@ -4,7 +4,10 @@ from math import log2
 
 from mlalgos.catalogue.method import Method, Params, Shape, Span, for_both
 
-_TREE_SAMPLE = 15_000
+
+def _tree_sample(rows: int) -> int:
+    """A capped sample makes a forest on many rows several times faster, and on noisy ones better."""
+    return min(rows, 3_500 + rows // 8, 15_000)
 
 
 def _tree_defaults(shape: Shape) -> Params:
@@ -14,15 +17,15 @@ def _tree_defaults(shape: Shape) -> Params:
 
 
 def _forest_defaults(shape: Shape) -> Params:
-    # A capped sample makes large forests several times faster, and no worse.
-    large = {"bootstrap": True, "max_samples": _TREE_SAMPLE, "min_samples_leaf": 3} if shape.rows > _TREE_SAMPLE else {}
+    sample, leaf = _tree_sample(shape.rows), 2 if shape.rows < 15_000 else 3
+    large = {"bootstrap": True, "max_samples": sample, "min_samples_leaf": leaf} if sample < shape.rows else {}
     many_classes = {"max_leaf_nodes": max(64, 20_000 // shape.classes)} if shape.classes > 20 else {}
     features = "sqrt" if shape.classes else min(0.5, 30 / shape.width)
     return {"n_estimators": 100, "max_features": features, **large, **many_classes}
 
 
 def _forest(shape: Shape, params: Params) -> float:
-    rows, share = min(shape.rows, _TREE_SAMPLE), params["max_features"]
+    rows, share = _tree_sample(shape.rows), params["max_features"]
     tried = shape.width * share if isinstance(share, float) else shape.width**0.5
     per_tree = 6e-4 + 4e-8 * shape.rows + rows * log2(rows + 1) * (2e-8 + 1e-8 * tried) * (1 + shape.classes / 30)
     return params["n_estimators"] * per_tree

@@ -5,6 +5,7 @@ import numpy as np
 from tasks.evaluation.judge import OutOfFold
 
 _STEPS = 20
+_MOST_MEMBERS = 7  # more gain next to nothing, and each one slows every prediction
 _CELLS = 400_000
 _SPREAD = 60  # rows' worth of error, charged for the sum of the squared weights
 
@@ -30,7 +31,8 @@ class Blender:
         products = products + np.eye(len(products)) * products.diagonal().min() * _SPREAD / self._rows
         counts = np.zeros(len(products))
         for _ in range(_STEPS):
-            counts[(2 * counts @ products + products.diagonal()).argmin()] += 1
+            losses = 2 * counts @ products + products.diagonal()
+            counts[np.where((counts > 0) | (np.count_nonzero(counts) < _MOST_MEMBERS), losses, np.inf).argmin()] += 1
         return counts / _STEPS
 
     def crossed(self) -> OutOfFold:

@@ -19,6 +19,7 @@ from tasks.training.runner import Runner, Trial
 from tasks.training.workbench import ALL_ROWS
 
 _MOST_AVERAGED = 15
+_MAJOR_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,13 @@ def finish_winner(
     if judge.rows.time is not None and (lost := [trial.label for trial in refitted if trial.refit is None]):
         raise RunError(f"{lost[0]} could not be fitted on all the training rows. Raise --fit-limit, or leave it out.")
 
+    scored = np.cumsum([len(fold.valid) for fold in judge.folds])
+    one_pass = min(_MOST_AVERAGED, int(np.searchsorted(scored, len(judge.rows.y))) + 1)
+
     def pipelines(trial: Trial) -> list[Pipeline]:
-        return [
-            runner.pipeline(trial, fold)
-            for fold in ([ALL_ROWS] if trial.refit else sorted(trial.fits)[:_MOST_AVERAGED])
-        ]
+        # A minor member is not worth the repeats of its folds.
+        folds = sorted(trial.fits)[: _MOST_AVERAGED if winner.members[trial] >= _MAJOR_WEIGHT else one_pass]
+        return [runner.pipeline(trial, fold) for fold in ([ALL_ROWS] if trial.refit else folds)]
 
     return assemble(winner, target, judge, {trial: pipelines(trial) for trial in winner.members})
 

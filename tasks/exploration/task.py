@@ -1,3 +1,4 @@
+from schemas.errors import TrackingAway
 from schemas.results import ExploreResult
 from schemas.settings import ExploreSettings
 from tasks.exploration.comparing import Clusterings, compare_clusterers
@@ -9,7 +10,6 @@ from tasks.reporting.maps import MAPS, dendrogram_chart, map_chart
 from tasks.reporting.painter import Painter
 from tasks.reporting.portraits import variance_chart
 from tasks.stage import retrying, stage
-from tasks.tracking.client import TrackingAway
 from tasks.tracking.exploring import publish_exploration
 from tasks.tracking.task import flow_tags
 from tasks.tracking.workspace import Workspace

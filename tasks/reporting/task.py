@@ -10,4 +10,5 @@ from tasks.training.runner import Runner
 @stage()
 def report(evaluation: Evaluation, runner: Runner, judge: Judge, settings: Settings, end: float | None) -> Report:
     announce("Drawing the report", 1.0)
-    return build_report(evaluation, runner, judge, settings, end - 0.5 if end else float("inf"))
+    publishing = 0.3 + 0.04 * len(runner.trials)
+    return build_report(evaluation, runner, judge, settings, end - publishing if end else float("inf"))

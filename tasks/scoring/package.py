@@ -40,7 +40,9 @@ def write_package(folder: Path, model: Any, about: dict[str, Any], keys: dict[st
     (data / "about.json").write_text(json.dumps({"format": MODEL_FORMAT, "loader": f"{code.name}.{_LOADER}", **about}))
     np.savez(data / "rows.npz", **keys)  # type: ignore[arg-type]
 
-    named = {name.decode() for name in re.findall(rb"(?:mlalgos|schemas|tasks)(?:\.[a-z_]+)+", pickled)}
+    # One search a prefix, which is many times faster than one search for any of them.
+    found = (re.findall(top + rb"(?:\.[a-z_]+)+", pickled) for top in (b"mlalgos", b"schemas", b"tasks"))
+    named = {name.decode() for names in found for name in names}
     waiting, copied = [_LOADER, *named], set()
     while waiting:
         module = waiting.pop()

@@ -8,16 +8,12 @@ import mlflow
 import sqlalchemy
 from mlflow.exceptions import MlflowException
 
-from schemas.errors import RunError
+from schemas.errors import RunError, TrackingAway
 from schemas.settings import hide_secrets
 from tasks.tracking.templates import new_database
 from tasks.tracking.workspace import Workspace, move_locations, sqlite_uri
 
 _TEMPLATE_ARTIFACTS = "file:///foldwise-artifacts"
-
-
-class TrackingAway(RunError):
-    """The tracking store did not answer, which may pass."""
 
 
 def connect(workspace: Workspace) -> mlflow.MlflowClient:

@@ -17,7 +17,7 @@ from tasks.reporting.page import figure_files, render
 from tasks.scoring.building import table_model
 from tasks.scoring.output import inert, write_rows
 from tasks.tracking.registry import find_champion
-from tasks.tracking.runs import close_abandoned, parent_run
+from tasks.tracking.runs import parent_run
 from tasks.tracking.saving import register
 from tasks.tracking.workspace import Workspace
 from tasks.validation.check import summarise_columns
@@ -36,7 +36,6 @@ def publish_exploration(
     workspace, name, rows = Workspace.open(settings.workspace), settings.model_name, len(audit.frame)
     model = table_model(audit, np.arange(rows), terrain.featurizer, found.assigner, settings)
     with parent_run(workspace, name, tags) as run, workspace.lock("model", name):
-        close_abandoned(workspace)
         find_champion(workspace, name, "explore")
         run.log_data(settings.source_name, source_digest(settings), rows, audit.columns)
         for row in reversed(clusterings.rows):

@@ -1,11 +1,8 @@
 """Log a training run, register its model, and decide whether it is the champion."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from schemas.results import RunResult
-from schemas.settings import Settings
 from tasks.evaluation.evaluation import Evaluation
 from tasks.evaluation.judge import Judge
 from tasks.evaluation.promotion import challenge, describe_problem
@@ -16,25 +13,13 @@ from tasks.reporting.markdown import plain_markdown
 from tasks.reporting.report import Report
 from tasks.scoring.building import table_model
 from tasks.tracking.memory import remember
+from tasks.tracking.occasion import Occasion
 from tasks.tracking.registry import find_champion
 from tasks.tracking.runs import ParentRun, parent_run
 from tasks.tracking.saving import register
-from tasks.tracking.workspace import Workspace
 from tasks.training.runner import Runner
 from tasks.training.setup import Split
 from tasks.validation.dataset import Dataset
-
-
-@dataclass(frozen=True)
-class Occasion:
-    """What is known of a run before it reads a row."""
-
-    settings: Settings
-    workspace: Workspace
-    digest: str  # of the data
-    key: str  # of the data, the settings and the code
-    scheduled: bool
-    end: float | None  # of the time limit, on the monotonic clock
 
 
 def publish_run(

@@ -28,6 +28,15 @@ def _ask(workspace: Workspace, question: Callable[[Any], Any]) -> Any:
             raise
 
 
+def check_store(workspace: Workspace, name: str) -> None:
+    """A store that cannot be used should say so before the training, not after."""
+    binned = "select 1 from experiments where name = ? and lifecycle_stage != 'active'"
+    if workspace.remote or workspace.query(binned, name):
+        from tasks.tracking.runs import open_experiment
+
+        open_experiment(workspace, name)
+
+
 def champion_version(workspace: Workspace, name: str) -> int | None:
     if workspace.remote:
         version = _ask(workspace, lambda client: client.get_registered_model(name).aliases.get(CHAMPION))

@@ -162,6 +162,7 @@ def open_experiment(workspace: Workspace, name: str) -> str:
 @contextmanager
 def parent_run(workspace: Workspace, name: str, tags: dict[str, str]) -> Iterator[ParentRun]:
     """A lock that dies with the process marks its runs, so that the next process can close what a kill left open."""
+    close_abandoned(workspace)
     experiment, owner = open_experiment(workspace, name), uuid.uuid4().hex
     marker = workspace.root / "running" / f"{experiment}-{owner}"
     with FileLock(marker), reaching(workspace) as client:

@@ -1,8 +1,10 @@
 import time
+from importlib import import_module
 
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
+from schemas.errors import TrackingAway
 from schemas.results import RunResult
 from schemas.settings import Settings
 from tasks.evaluation.evaluation import Evaluation
@@ -14,17 +16,23 @@ from tasks.reporting.markdown import summary_markdown
 from tasks.reporting.report import Report
 from tasks.scoring.package import SavedModel
 from tasks.stage import retrying, stage
-from tasks.tracking.client import TrackingAway
 from tasks.tracking.links import mlflow_address, prefect_address
 from tasks.tracking.memory import fingerprint, recall
-from tasks.tracking.publishing import Occasion, publish_run
-from tasks.tracking.registry import find_champion
-from tasks.tracking.runs import close_abandoned, open_experiment
+from tasks.tracking.occasion import Occasion
+from tasks.tracking.registry import check_store, find_champion
 from tasks.tracking.workspace import Workspace
 from tasks.training.candidates import check_names
 from tasks.training.runner import Runner
 from tasks.training.setup import Split
 from tasks.validation.dataset import Dataset
+
+
+def prepare_to_publish() -> None:
+    """MLflow takes over two seconds to load, which can pass while the workers train."""
+    for module in ("tasks.tracking.publishing", "mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc"):
+        import_module(module)
+    # Its first call lists every installed package, for saving a model to reuse.
+    import_module("mlflow.utils.requirements_utils").warn_dependency_requirement_mismatches(["mlflow"])
 
 
 @stage(name="look-up", **retrying(SourceAway, TrackingAway))
@@ -36,9 +44,7 @@ def look_up(
     workspace, digest, name = Workspace.open(settings.workspace), source_digest(settings), settings.model_name
     end = settings.time_limit and (started or time.monotonic()) + settings.time_limit
     occasion = Occasion(settings, workspace, digest, fingerprint(settings, digest), scheduled, end)
-    # A store that cannot be used should say so before the training, not after.
-    open_experiment(workspace, name)
-    close_abandoned(workspace)
+    check_store(workspace, name)
     earlier = None if settings.force else recall(workspace, name, occasion.key)
     return occasion, earlier, None if earlier else find_champion(workspace, name, "run")
 
@@ -47,6 +53,8 @@ def look_up(
 def publish(
     occasion: Occasion, data: Dataset, rows: Split, runner: Runner, judge: Judge, evaluation: Evaluation, report: Report
 ) -> RunResult:
+    from tasks.tracking.publishing import publish_run
+
     announce("Saving", 1.0)
     workspace = occasion.workspace
     result = publish_run(occasion, data, rows, runner, judge, evaluation, report, flow_tags(workspace))

@@ -1,7 +1,7 @@
 """What a search may spend: estimated seconds that follow from the table's size, or the time left on the clock."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -28,6 +28,23 @@ class Plan:
     def charge(self, seconds: float) -> None:
         self._spent += seconds
 
+    def shortlist(
+        self, owed: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
+    ) -> list[Trial]:
+        """Those to screen, in order, leaving enough for about two in three of them to finish."""
+        part = len(screen) / len(every)
+        room = self.left() * 0.9 * part / (part + 0.65 * (1 - part)) - sum(self.price(trial, screen) for trial in owed)
+        chosen = []
+        for trial in optional:
+            if self.price(trial, screen) <= room and self.price(trial, every) <= 0.7 * self.left():
+                chosen.append(trial)
+                room -= self.price(trial, screen)
+        return chosen
+
+    def admits(self, trial: Trial, committed: Callable[[], float], every: Sequence[int]) -> bool:
+        """Whether one of the shortlist may start, when its turn comes."""
+        return True
+
 
 class Clock(Plan):
     """In seconds of one core."""
@@ -45,8 +62,8 @@ class Clock(Plan):
         timed = self._runner.bench.rows.time is not None
         refits = [trial.seconds for trial in finished if timed or not trial.candidate.method.averaged]
         predicting = sum(fit.predict_seconds for trial in finished for fit in trial.fits.values())
-        logging = 0.04 * len(self._runner.trials)
-        return self._end - max(refits, default=0) * (2.5 if timed else 1.2) - 0.35 * predicting - logging
+        logging = sum(0.08 if trial.status else 0.03 for trial in self._runner.trials.values() if trial.fits)
+        return self._end - max(refits, default=0) * (2.5 if timed else 1.2) - 0.25 * predicting - logging
 
     def left(self) -> float:
         return max(0.0, self.deadline - time.monotonic()) * self._runner.pool.size
@@ -60,3 +77,12 @@ class Clock(Plan):
 
     def charge(self, seconds: float) -> None:
         """The clock charges by itself."""
+
+    def shortlist(
+        self, owed: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
+    ) -> list[Trial]:
+        """Estimates can be far out, so each is judged when its turn comes, by the fits timed until then."""
+        return optional
+
+    def admits(self, trial: Trial, committed: Callable[[], float], every: Sequence[int]) -> bool:
+        return self.price(trial, every) + committed() <= self.left()

@@ -43,6 +43,9 @@ class DaskPool:
         # Submitted and not scattered, so that the scheduler can make it again when a worker is lost.
         self._context = self._client.submit(list, (cloudpickle.dumps(context),), key=f"table-{self._token}")
 
+    def start(self) -> None:
+        """The cluster's workers are already up."""
+
     def run(self, jobs: Iterable[Job], deadline: float = float("inf")) -> Iterator[tuple[Job, Outcome]]:
         from distributed import wait
 

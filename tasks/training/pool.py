@@ -39,6 +39,8 @@ class Outcome:
 class Pool(Protocol):
     size: int
 
+    def start(self) -> None: ...
+
     def run(self, jobs: Iterable[Job], deadline: float = ...) -> Iterator[tuple[Job, Outcome]]: ...
 
     def close(self) -> None: ...
@@ -93,6 +95,10 @@ class LocalPool:
     def __init__(self, context: Any, size: int) -> None:
         self.context, self.size = context, size
         self._workers: list[_Worker] = []
+
+    def start(self) -> None:
+        """Every worker now, where `run` would start each as it is needed."""
+        self._workers += [_Worker(self.context) for _ in range(self.size - len(self._workers))]
 
     def run(self, jobs: Iterable[Job], deadline: float = float("inf")) -> Iterator[tuple[Job, Outcome]]:
         """Each wanted job with its outcome, as they finish. `deadline` is on the monotonic clock."""

@@ -1,7 +1,7 @@
 """The search: screen many candidates on a few folds, finish the promising, tune the leaders, and repeat."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from tasks.evaluation.judge import Judge
 from tasks.progress import announce
 from tasks.training.budget import Clock, Plan
 from tasks.training.candidates import BASELINE, Candidate, named_grid
+from tasks.training.pool import OUT_OF_TIME
 from tasks.training.portfolio import opening_field
 from tasks.training.runner import Runner, Trial
 from tasks.training.tuning import propose
 
-_SCREEN_ROWS, _SCREEN_RARE_ROWS = 1_200, 200
+_SCREEN_ROWS, _SCREEN_RARE_ROWS = 800, 150
 _FINALISTS = 3
+_SURE_WEIGHT = 0.25
 _TUNED_AT_ONCE = 4
 _GRACE = 3.0
 
@@ -29,6 +31,7 @@ class Search:
         self.every = range(len(judge.folds))
         self.screen = self._screening_folds()
         self._expected, self._done = 1.0, 0.0
+        self._ranked: dict[Trial, float] = {}
 
     def run(self) -> None:
         if self.settings.exhaustive:
@@ -49,14 +52,10 @@ class Search:
         whole = sum(self._estimate(candidate) for candidate in [*owed, *optional]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._secure(trials)
-        if isinstance(self.budget, Clock):
-            # The best of the owed finishes before anything else starts, so a slow machine still gives a strong model.
-            self._screen(trials, [])
-            self._fit(list(self._field())[:1], self.every)
         self._screen(trials, optional)
         self._promote()
         for number in range(self.budget.tuning_rounds):
-            if self.budget.left() < 0.1 * self.budget.total:
+            if self.budget.left() < 0.08 * self.budget.total:
                 break
             # What the first round had no room for is still a better bet than a tuned twin.
             self._screen([], [*optional, *self._proposals(number)])
@@ -93,30 +92,29 @@ class Search:
             self.runner.run([(quickest, fold) for fold in self.every], deadline)
 
     def _screen(self, owed: list[Trial], optional: list[Candidate]) -> None:
-        # Leave enough for about two in three of them to finish.
-        part = len(self.screen) / len(self.every)
-        share = 0.9 * part / (part + 0.65 * (1 - part))
-        room = share * self.budget.left() - sum(self.budget.price(trial, self.screen) for trial in owed)
-        trials = list(owed)
-        for candidate in optional:
-            if candidate.key in self.runner.trials:
-                continue
-            untried = Trial(candidate, "", self._estimate(candidate))
-            price = self.budget.price(untried, self.screen)
-            affordable = price <= room and self.budget.price(untried, self.every) <= 0.7 * self.budget.left()
-            if affordable and not candidate.obstacle(self.runner.bench.shape, self.runner.bench.dense_width):
-                trials.append(self.runner.enter(candidate))
-                room -= price
-        # Estimates can be far out, so the clock also stops new candidates from starting.
-        cut = time.monotonic() + share * (self.budget.deadline - time.monotonic())
-        started: set[Trial] = set(owed)
+        shape = self.runner.bench.shape, self.runner.bench.dense_width
+        untried = {
+            candidate.key: Trial(candidate, "", self._estimate(candidate))
+            for candidate in optional
+            if not (known := self.runner.trials.get(candidate.key)) or not (known.fits or known in owed)
+        }
+        suited = [trial for trial in untried.values() if not trial.candidate.obstacle(*shape)]
+        entered = [self.runner.enter(t.candidate) for t in self.budget.shortlist(owed, suited, self.screen, self.every)]
+        started = dict.fromkeys(owed)
 
         def wanted(trial: Trial) -> bool:
-            if time.monotonic() < cut:
-                started.add(trial)
+            if trial not in started and self.budget.admits(trial, lambda: self._commitment(started), self.every):
+                started[trial] = None
             return trial in started
 
-        self._fit(trials, self.screen, wanted=wanted)
+        self._fit([*owed, *entered], self.screen, wanted=wanted)
+
+    def _commitment(self, started: Iterable[Trial]) -> float:
+        """What it would cost to finish those that look useful, and a share of those still being screened."""
+        field = self._field()
+        odds = {trial: min(1, weight / _SURE_WEIGHT) for trial, weight in field.items()}
+        odds |= {trial: 0.6 for trial in started if trial not in field and trial.sound}
+        return sum(chance * self.budget.price(trial, self.every) for trial, chance in odds.items())
 
     def _field(self) -> dict[Trial, float]:
         """The screened trials, the most useful first, with their weights in a blend."""
@@ -127,6 +125,11 @@ class Search:
         ]
         if not trials:
             return {}
+        if set(trials) != self._ranked.keys():
+            self._ranked = self._rank(trials)
+        return self._ranked
+
+    def _rank(self, trials: list[Trial]) -> dict[Trial, float]:
         screened = {trial: self.judge.of(trial, self.screen) for trial in trials}
         weights = dict(zip(trials, Blender(list(screened.values())).weights(), strict=True))
         best = max(trials, key=lambda trial: screened[trial].merit)
@@ -140,7 +143,7 @@ class Search:
             return
         field = self._field()
         leaders = sorted(field, key=lambda trial: -self.judge.of(trial, self.screen).merit)[:_FINALISTS]
-        room, chosen = 0.9 * self.budget.left(), list[Trial]()
+        room, chosen = 0.95 * self.budget.left(), list[Trial]()
         for trial, weight in field.items():
             price = self.budget.price(trial, self.every)
             # A candidate that loses alone may still help the blend; and a very cheap one costs nothing to finish.
@@ -198,7 +201,10 @@ class Search:
 
     def _close(self) -> None:
         for key, trial in list(self.runner.trials.items()):
-            if trial.status is None and trial.fits:
+            if trial.reason == OUT_OF_TIME.value and trial.fits and not self.settings.exhaustive:
+                # What it scored still stands, and may answer for a resampler or a reducer.
+                trial.end("raced_out", f"the time limit came after {len(trial.fits)} of {len(self.every)} folds")
+            elif trial.status is None and trial.fits:
                 trial.end(
                     "raced_out", f"not among the most promising after {len(trial.fits)} of {len(self.every)} folds"
                 )

@@ -33,12 +33,11 @@ def split_rows(data: Dataset, settings: Settings, earlier: EarlierSplit | None) 
     train, test = hold_out(data, settings.test_size, settings.seed, earlier)
     rows = Rows.of(data).take(train)
     by_size = not settings.exhaustive
-    large = (
-        len(train) > 5_000 and len(train) * len(data.named("feature")) * max(1, rows.classes - 1) ** 0.5 > _LARGE_CELLS
-    )
+    effort = len(train) * max(1, rows.classes - 1) ** 0.5
+    large = len(train) > 5_000 and effort * len(data.named("feature")) > _LARGE_CELLS
     count = settings.folds or (3 if large and by_size else int(np.clip(len(np.unique(rows.units)), 2, 5)))
     repeated = by_size and settings.folds is None and settings.split == "kfold"
-    repeats = settings.repeats or ((1 + (len(train) < _SMALL_ROWS) + (len(train) < _TINY_ROWS)) if repeated else 1)
+    repeats = settings.repeats or ((1 + (effort < _SMALL_ROWS) + (effort < _TINY_ROWS)) if repeated else 1)
     return Split(train, test, make_folds(rows, settings.split, count, repeats, settings.seed))
 
 
@@ -70,8 +69,8 @@ def search_deadline(end: float | None, data: Dataset) -> float | None:
     """When the search must stop, for the verdict, the report and the saving to fit before `end`."""
     if end is None:
         return None
-    # This process has so far done about the same work in every run, so its time tells how slow the machine is today.
-    closing = float(np.clip(time.process_time(), 3, 5))
+    # This thread has so far done about the same work in every run, so its time tells how slow the machine is today.
+    closing = float(np.clip(0.85 * time.thread_time(), 2.2, 4.5))
     return end - closing - 1e-7 * data.frame.size - 1e-5 * len(data.y) * max(1, len(data.target.labels) / 2)
 
 
