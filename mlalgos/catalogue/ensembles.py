@@ -45,11 +45,12 @@ def _boosting(shape: Shape, params: Params) -> float:
     leaves = min(params.get("num_leaves", 31), shape.rows / 2 / params.get("min_child_samples", 20) + 1)
     columns = (shape.width + params.get("crosses", 0) + params.get("rotations", 0)) * params.get("colsample_bytree", 1)
     tree = 5e-8 * shape.rows + 2.5e-9 * shape.rows * columns + leaves * (4e-6 + 8e-7 * columns)
+    tree += 5e-10 * shape.width**2  # on thousands of columns, the histograms leave the processor's cache
     rounds = min(rounds * (1.7 if params.get("extra_trees") else 1), 2000)
     return (
         0.02
         + 0.2 * bool(params.get("crosses"))
-        + 1e-7 * shape.cells
+        + (1e-7 + 1e-10 * shape.width) * shape.cells
         + rounds * shape.outputs * tree * (1.1 if shape.rows < 5000 else 0.9)
     )
 

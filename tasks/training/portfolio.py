@@ -7,20 +7,21 @@ import numpy as np
 
 from mlalgos.catalogue import MODELS
 from mlalgos.catalogue.classical import EXACT_KERNEL_ROWS
-from mlalgos.catalogue.method import Encoding
+from mlalgos.catalogue.method import Encoding, Shape
 from schemas.settings import Settings
 from tasks.training.candidates import Candidate, Step, named_grid, variants
 from tasks.training.workbench import Workbench
 
 _IMBALANCED = 0.2
+_WIDE, _KEPT_COLUMNS = 1_000, 100
 
 
 def _entry(model: str, encoding: Encoding | None = None, /, **params: Any) -> Candidate:
     return Candidate(Step(model, params), encoding=encoding)
 
 
-def _configurations(bench: Workbench) -> list[Candidate]:
-    y, shape, classes = bench.rows.y, bench.shape, bench.rows.classes
+def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
+    y, classes = bench.rows.y, bench.rows.classes
     linear, small = "logistic" if classes else "ridge", shape.rows <= EXACT_KERNEL_ROWS
     rate = MODELS["lightgbm"].settings(shape, {})["learning_rate"]
     share = {"colsample_bytree": round(min(0.4, 100 / shape.width), 3)}
@@ -61,7 +62,12 @@ def _configurations(bench: Workbench) -> list[Candidate]:
 def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate], list[Candidate]]:
     """The candidates that are owed a try, and those that follow as the budget allows."""
     classification = bench.rows.classes > 0
-    entries = _configurations(bench)
+    entries = _configurations(bench, bench.shape)
+    if len(bench.featurizer.names) > _WIDE and not settings.reducers:
+        # Among thousands of columns most models drown, and slowly. The owed candidates still see them all.
+        [kept, *_] = variants("filter", settings, None, classification)
+        kept, narrow = Step("filter", {"k": _KEPT_COLUMNS} | kept.params), replace(bench.shape, width=_KEPT_COLUMNS)
+        entries = [replace(entry, reducer=kept) for entry in _configurations(bench, narrow)]
     models = settings.models or [entries[0].model.name, "lightgbm"]
     named = named_grid(settings, classification, models)
     plain = [c for c in named if c.resampler.name == c.reducer.name == "none" and not c.method.columns]
