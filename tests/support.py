@@ -185,5 +185,5 @@ def listening(port):
 def sql(database, query):
     import sqlite3
 
-    with closing(sqlite3.connect(database, timeout=30)) as connection:
+    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
         return connection.execute(query).fetchall()

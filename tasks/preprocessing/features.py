@@ -73,7 +73,7 @@ class Featurizer:
         if column.kind == "datetime":
             moments = pd.DatetimeIndex(cells)
             days = (np.asarray(cells) - np.datetime64("2000-01-01")) / np.timedelta64(1, "D")
-            return [days, moments.month, moments.day, moments.weekday, days % 1 * 24]
+            return [days, moments.month, moments.day, moments.day_of_week, days % 1 * 24]
         if column.kind == "text":
             return []
         cells = getattr(cells, "array", cells)

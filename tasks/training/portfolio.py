@@ -13,11 +13,16 @@ from tasks.training.candidates import Candidate, Step, named_grid, variants
 from tasks.training.workbench import Workbench
 
 _IMBALANCED = 0.2
+_PROCESS_ROWS = 30_000  # past this its sample is too small a share to be worth its slow predictions
 _WIDE, _KEPT_COLUMNS = 1_000, 100
 
 
 def _entry(model: str, encoding: Encoding | None = None, /, **params: Any) -> Candidate:
     return Candidate(Step(model, params), encoding=encoding)
+
+
+def _imbalanced(bench: Workbench) -> bool:
+    return bench.rows.classes > 0 and np.bincount(bench.rows.y).min() < _IMBALANCED * len(bench.rows.y)
 
 
 def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
@@ -36,20 +41,22 @@ def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
     ordinal = share | {"categorical": (), "subsample": 1.0, "num_leaves": 24, "min_child_samples": 8}
     ordinal |= {"learning_rate": round(max(rate, 0.06), 3)}
     skewed = not classes and y.min() >= 0 and y.mean() > np.median(y) + 0.15 * y.std()
-    sharp = _entry("gaussian_process")
+    sharp = [_entry("gaussian_process")] if shape.rows <= _PROCESS_ROWS else []
     plain = {"objective": "evidence", "warp": 0.0, "mix": 0.0, "steps": 30, "link": "logit", "max_rows": 2_500}
-    smooth = [_entry("gaussian_process", "ranked", **plain)] if classes else []
+    smooth = [_entry("gaussian_process", "ranked", **plain)] if classes and sharp else []
     smooth += [_entry("gaussian_process", objective="evidence", mix=1.0)] if small else []
     bent = _entry(linear, "bent", **({"C": 0.1} if classes else {}))
+    # Larger leaves rank the rows that are far from any rare one, where pure leaves give them all zero.
+    graded = {"criterion": "entropy", "min_samples_leaf": 3, "max_features": round(min(0.4, 20 / shape.width), 3)}
     network = _entry("mlp", "bent")
     return [
         _entry(linear),
         _entry("lightgbm"),
         *([_entry("naive_bayes")] if bench.featurizer.texts and classes else []),
         _entry("lightgbm", **ordinal),
-        *([sharp, rotated, bent, crossed, *smooth] if small else [crossed, bent, network, sharp, rotated]),
+        *([*sharp, rotated, bent, crossed, *smooth] if small else [crossed, bent, network, *sharp, rotated]),
         *([replace(_entry("lightgbm", num_leaves=12, **share), log_target=True)] if skewed else []),
-        _entry("extra_trees"),
+        _entry("extra_trees", **(graded if _imbalanced(bench) and classes == 2 else {})),
         *([_entry("lda")] if classes else []),
         *([network] if small else smooth),
         _entry("mlp", alpha=0.05, dropout=0.1 if shape.width > 15 else 0.0),
@@ -71,11 +78,10 @@ def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate]
     models = settings.models or [entries[0].model.name, "lightgbm"]
     named = named_grid(settings, classification, models)
     plain = [c for c in named if c.resampler.name == c.reducer.name == "none" and not c.method.columns]
-    rare = classification and np.bincount(bench.rows.y).min() < _IMBALANCED * len(bench.rows.y)
     questions = []
     # The quickest model answers for SMOTE and PCA on any table; the strongest does too where there is time.
     for candidate in [*plain[:1], *(c for c in plain[1:] if c.model.name == "lightgbm")][:2]:
-        if rare and not settings.resamplers:
+        if _imbalanced(bench) and not settings.resamplers:
             questions += [replace(candidate, resampler=step) for step in variants("smote", settings, None, True)]
         if not settings.reducers:
             questions += [replace(candidate, reducer=step) for step in variants("pca", settings, None, True)]

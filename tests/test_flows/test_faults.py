@@ -131,3 +131,13 @@ def test_a_time_limit_too_short_for_the_search_still_gives_a_model(tmp_path):
     result = foldwise_json("run", "loans.csv", "--target", "status", "--time-limit", 1, cwd=tmp_path)
     assert result["test"]["roc_auc"] > 0.8
     assert sql(tmp_path / "mlruns/mlflow.db", "select value from params where key = 'plan'") == [("clock",)]
+
+
+def test_an_experiment_in_the_bin_is_refused_before_any_fit(tmp_path):
+    loans().to_csv(tmp_path / "loans.csv", index=False)
+    command = ["run", "loans.csv", "--target", "status", *QUICK]
+    foldwise_json(*command, cwd=tmp_path)
+    sql(tmp_path / "mlruns/mlflow.db", "update experiments set lifecycle_stage = 'deleted'")
+    fits = set(tmp_path.glob("mlruns/fits/*"))
+    assert "bin" in foldwise(*command, "--seed", 1, cwd=tmp_path, status=2).stderr
+    assert set(tmp_path.glob("mlruns/fits/*")) == fits

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
-from support import loans, train
+from support import for_task, loans, train
 
 from schemas.errors import InputError
+from tasks.evaluation.blending import Blender
 from tasks.evaluation.calibration import calibrate
 from tasks.evaluation.decision import choose_rule
+from tasks.evaluation.judge import OutOfFold
 from tasks.evaluation.metrics import METRICS, Scored, all_scores, defined
 from tasks.evaluation.uncertainty import Bootstrap
 
@@ -128,3 +130,11 @@ def test_the_simplest_tied_model_can_be_chosen():
     options = {"models": "logistic,linear_svm", "params": {"logistic": {"C": 1e-3}}}
     assert train(loans(300), **options).winner.model == "linear_svm"
     assert train(loans(300), **options, choose="simplest").winner.model == "logistic"
+
+
+def test_a_blend_shares_its_weight_among_a_few_near_equals_and_leaves_out_the_bad():
+    run, random = train(for_task("regression"), models="ridge"), np.random.default_rng(0)
+    own = run.standings.winner.predictions
+    errors = [*(random.normal(size=len(own.y)) + 0.1 * random.normal(size=(12, len(own.y)))), 30]
+    weights = Blender([OutOfFold(run.judge, own.folds, own.y + error) for error in errors]).weights()
+    assert np.count_nonzero(weights) == 7 and weights.max() <= 0.25 and weights[-1] == 0

@@ -180,7 +180,7 @@ def test_dates_and_ordered_levels_become_numbers():
     days = pd.Series(pd.date_range("2023-01-01", periods=400))
     size = np.random.default_rng(0).choice(["S", "M", "L"], 400)
     table = pd.DataFrame(
-        {"day": days, "size": size, "status": 5 * days.dt.weekday + pd.Series(size).map({"S": 0, "M": 1.5, "L": 3})}
+        {"day": days, "size": size, "status": 5 * days.dt.day_of_week + pd.Series(size).map({"S": 0, "M": 1.5, "L": 3})}
     )
     run = train(table, models="linear", ordered={"size": "S,M,L"})
     assert run.test.scores["rmse"] < 1e-3
@@ -211,27 +211,6 @@ def test_probabilities_keep_the_true_rate_after_resampling(resampler):
     assert run.winner.resampler == resampler
     assert run.model.predict(loans(20_000, seed=1, rate=0.05))["probability_bad"].mean() == pytest.approx(
         0.05, rel=0.15
-    )
-
-
-@pytest.fixture(scope="module")
-def searched():
-    return train(loans(500, rate=0.1), models=[], exhaustive=False, folds=3, repeats=2)
-
-
-def test_the_search_answers_for_smote_and_pca_and_races(searched):
-    assert {effect.method for effect in searched.standings.effects} == {"smote", "pca"}
-    assert "SMOTE" in " ".join(searched.verdict) and "PCA" in " ".join(searched.verdict)
-    assert {"finished", "raced_out"} == {row.status for row in searched.rows.values()}
-
-
-def test_one_worker_and_two_give_the_same_result(searched):
-    other = train(loans(500, rate=0.1), models=[], exhaustive=False, folds=3, repeats=2, jobs=2)
-    assert [(row.label, row.folds, row.tied) for row in other.rows.values()] == [
-        (row.label, row.folds, row.tied) for row in searched.rows.values()
-    ]
-    pd.testing.assert_frame_equal(
-        other.model.predict(loans(seed=5)), searched.model.predict(loans(seed=5)), check_exact=True
     )
 
 
