@@ -56,13 +56,13 @@ def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
         _entry("lightgbm", **ordinal),
         *([*sharp, rotated, bent, crossed, *smooth] if small else [crossed, bent, network, *sharp, rotated]),
         *([replace(_entry("lightgbm", num_leaves=12, **share), log_target=True)] if skewed else []),
-        _entry("extra_trees", **(graded if _imbalanced(bench) and classes == 2 else {})),
+        _entry("extra_trees", **(graded if _imbalanced(bench) else {})),
         *([_entry("lda")] if classes else []),
         *([network] if small else smooth),
         _entry("mlp", alpha=0.05, dropout=0.1 if shape.width > 15 else 0.0),
         _entry("lightgbm", **randomised),
         *([_entry("svm", "ranked", C=2.0)] if small else []),
-        _entry("random_forest"),
+        _entry("random_forest", min_samples_leaf=3),
     ]
 
 

@@ -11,7 +11,7 @@ from tasks.evaluation.blending import Blender
 from tasks.evaluation.judge import Judge
 from tasks.progress import announce
 from tasks.training.budget import Clock, Plan
-from tasks.training.candidates import BASELINE, Candidate, named_grid
+from tasks.training.candidates import BASELINE, NONE, Candidate, named_grid
 from tasks.training.pool import OUT_OF_TIME
 from tasks.training.portfolio import opening_field
 from tasks.training.runner import Runner, Trial
@@ -22,6 +22,7 @@ _FINALISTS = 3
 _SURE_WEIGHT = 0.25
 _TUNED_AT_ONCE = 4
 _GRACE = 3.0
+_TIGHT = 0.2
 
 
 class Search:
@@ -52,6 +53,8 @@ class Search:
         whole = sum(self._estimate(candidate) for candidate in [*owed, *optional]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._secure(trials)
+        if isinstance(self.budget, Clock):
+            self._secure_the_strongest(trials)
         self._screen(trials, optional)
         self._promote()
         for number in range(self.budget.tuning_rounds):
@@ -90,6 +93,15 @@ class Search:
             quickest = min(sound, key=lambda trial: trial.cost)
             deadline = max(self.budget.deadline, time.monotonic() + _GRACE)
             self.runner.run([(quickest, fold) for fold in self.every], deadline)
+
+    def _secure_the_strongest(self, owed: list[Trial]) -> None:
+        """Where time is short, the likeliest winner finishes before anything else may spend it."""
+        plain = [
+            trial for trial in owed if trial.sound and trial.candidate.resampler == trial.candidate.reducer == NONE
+        ]
+        for trial in sorted(plain, key=lambda trial: -trial.candidate.complexity)[:1]:
+            if trial.cost * len(self.every) > _TIGHT * self.budget.left():
+                self.runner.run([(trial, fold) for fold in self.every], self.budget.deadline + 1, self._report)
 
     def _screen(self, owed: list[Trial], optional: list[Candidate]) -> None:
         shape = self.runner.bench.shape, self.runner.bench.dense_width

@@ -1,5 +1,6 @@
 """How many folds, how many rows and which workers: what a table's size and the settings decide before any fit."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -59,7 +60,7 @@ def make_bench(data: Dataset, split: Split, judge: Judge, settings: Settings, de
     )
     if deadline is not None:
         # Sample until the model that matters most can finish every fold in half the time.
-        room = max(deadline - time.monotonic(), 1) * worker_count(settings) / 2 / len(split.folds)
+        room = max(deadline - time.monotonic(), 1) / 2 / math.ceil(len(split.folds) / worker_count(settings))
         while bench.shape.rows > 2_000 and Candidate(Step("lightgbm")).cost(bench.shape, bench.dense_width) > room:
             bench.row_cap = int(bench.shape.rows / 1.5)
     return bench
@@ -71,7 +72,7 @@ def search_deadline(end: float | None, data: Dataset) -> float | None:
         return None
     # This thread has so far done about the same work in every run, so its time tells how slow the machine is today.
     closing = float(np.clip(0.85 * time.thread_time(), 2.2, 4.5))
-    return end - closing - 1e-7 * data.frame.size - 1e-5 * len(data.y) * max(1, len(data.target.labels) / 2)
+    return end - closing - 1e-7 * data.frame.size - 5e-6 * len(data.y) * max(1, len(data.target.labels) / 2)
 
 
 def worker_count(settings: JobSettings) -> int:
