@@ -55,7 +55,7 @@ def _boosting(shape: Shape, params: Params) -> float:
     )
 
 
-_FOREST_SPACE = {"max_features": Span(0.1, 0.9, log=False), "min_samples_leaf": Span(1, 20)}
+_FOREST_SPACE = {"max_features": Span(0.1, 0.9, log=False), "min_samples_leaf": Span(2, 20)}
 
 ENTRIES = (
     Method(
