@@ -9,6 +9,7 @@ from harness import plain_stages
 from tasks.evaluation.metrics import Scored
 
 support = plain_stages()
+SEARCH = {"models": [], "exhaustive": False, "jobs": None}
 
 
 def world(rows, task, strength, seed):
@@ -19,10 +20,11 @@ def world(rows, task, strength, seed):
     return pd.DataFrame(X).add_prefix("x").assign(status=y)
 
 
-def coverage(task, seed):
+def coverage(task, seed, search):
     """The truth is the saved model's score on 20,000 new rows."""
     models = "ridge,svm,knn" if task == "regression" else "logistic,svm,knn"
-    run = support.train(world(1000, task, 1.5, seed), models=models, params={"knn": {"n_neighbors": 1}}, seed=seed)
+    options = SEARCH if search else {"models": models, "params": {"knn": {"n_neighbors": 1}}}
+    run = support.train(world(1000, task, 1.5, seed), seed=seed, **options)
     new = world(20_000, task, 1.5, seed + 10_000)
     values = run.predictor.values(run.bench.featurizer.transform(new))
     y = new["status"].to_numpy(float if task == "regression" else int)
@@ -31,14 +33,15 @@ def coverage(task, seed):
     return {
         "cv covers": low <= truth <= high,
         "test covers": test_low <= truth <= test_high,
-        "1-NN is tied": run.rows["knn"].tied,
+        "a clearly worse model is tied": run.rows["baseline" if search else "knn"].tied,
     }
 
 
-def noise(task, seed):
+def noise(task, seed, search):
     models = "ridge,svm,knn,tree,lasso" if task == "regression" else "logistic,naive_bayes,qda,knn,tree"
     resamplers = "none" if task == "regression" else "none,smote"
-    run = support.train(world(300, task, 0, seed), models=models, resamplers=resamplers, reducers="none,pca", seed=seed)
+    options = SEARCH if search else {"models": models, "resamplers": resamplers, "reducers": "none,pca"}
+    run = support.train(world(300, task, 0, seed), seed=seed, **options)
     return {"baseline is tied on noise": run.rows["baseline"].tied}
 
 
@@ -46,7 +49,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--tasks", nargs="*", default=["binary", "multiclass", "regression"])
+    parser.add_argument("--search", action="store_true", help="the default search, in place of a fixed grid")
     args = parser.parse_args()
     for task in args.tasks:
-        shares = pd.DataFrame(coverage(task, seed) | noise(task, seed) for seed in range(args.runs)).mean()
+        runs = (coverage(task, seed, args.search) | noise(task, seed, args.search) for seed in range(args.runs))
+        shares = pd.DataFrame(runs).mean()
         print(task, shares.round(2).to_dict(), flush=True)

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from imblearn.over_sampling import SMOTENC
 from scipy.stats import ks_2samp
+from sklearn import gaussian_process
 from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
-from mlalgos import CollaborativeFiltering, MixedSMOTE, WrapperSelector
+from mlalgos import CollaborativeFiltering, GaussianProcessRegressor, MixedSMOTE, WrapperSelector
 
 random = np.random.default_rng(0)
 
@@ -42,6 +44,15 @@ def selection():
     print(f"SequentialFeatureSelector: {slow:.2f} s; WrapperSelector {fast:.3f} s; the same columns: {same}")
 
 
+def process():
+    X = random.normal(size=(3_000, 20))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + random.normal(0, 0.2, len(X))
+    theirs = gaussian_process.GaussianProcessRegressor(1.0 * Matern(np.full(20, 5.0)) + WhiteKernel(0.1))
+    for name, model in {"scikit-learn": theirs, "gaussian_process": GaussianProcessRegressor()}.items():
+        seconds = clocked(model.fit, X[:1_000], y[:1_000])[1]
+        print(f"{name}: {seconds:.1f} s; RMSE {root_mean_squared_error(y[1_000:], model.predict(X[1_000:])):.3f}")
+
+
 def ratings():
     users, items, count = 20_000, 4_000, 1_100_000
     pairs = pd.DataFrame(
@@ -65,3 +76,4 @@ if __name__ == "__main__":
         smote()
         selection()
         ratings()
+        process()

@@ -19,9 +19,14 @@ from tasks.validation.task import validate
 
 
 @flow(name="train", validate_parameters=False, persist_result=False)
-def train_flow(settings: Settings, scheduled: bool = False, started: float | None = None) -> RunResult:
-    """`started` is when the process began, on the monotonic clock: a time limit counts from there."""
-    occasion, earlier, champion = look_up(settings, scheduled, started)
+def train_flow(
+    settings: Settings, scheduled: bool = False, started: float | None = None, digest: str | None = None
+) -> RunResult:
+    """`started` is when the process began, on the monotonic clock: a time limit counts from there.
+
+    `digest` is the source's, where the caller has already read it.
+    """
+    occasion, earlier, champion = look_up(settings, scheduled, started, digest)
     if earlier:
         return earlier
     data = validate(ingest(settings, settings.target, key_columns(settings)), settings, champion, scheduled)

@@ -31,14 +31,15 @@ def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
     source_file(settings)
     # Last on the path, so that a user's own estimator is found and nothing is shadowed.
     sys.path += [str(Path(source).resolve().parent), os.getcwd()] if is_pipeline(source) else [os.getcwd()]
-    workspace = Workspace.open(settings.workspace)
+    workspace, digest = Workspace.open(settings.workspace), None
     if not settings.force and workspace.last_result(settings.model_name).exists():
         from tasks.ingestion.table import source_digest
         from tasks.tracking.memory import fingerprint, recall
 
-        if earlier := recall(workspace, settings.model_name, fingerprint(settings, source_digest(settings))):
+        digest = source_digest(settings)
+        if earlier := recall(workspace, settings.model_name, fingerprint(settings, digest)):
             return earlier
-    return _run_flow("flows.train:train_flow", settings, started=started)
+    return _run_flow("flows.train:train_flow", settings, started=started, digest=digest)
 
 
 def explore(source: Any, options: dict[str, Any]) -> ExploreResult:

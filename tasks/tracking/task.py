@@ -37,11 +37,11 @@ def prepare_to_publish() -> None:
 
 @stage(name="look-up", **retrying(SourceAway, TrackingAway))
 def look_up(
-    settings: Settings, scheduled: bool, started: float | None
+    settings: Settings, scheduled: bool, started: float | None, digest: str | None
 ) -> tuple[Occasion, RunResult | None, SavedModel | None]:
     """The occasion, the earlier result if nothing has changed since, and the champion."""
     check_names(settings)
-    workspace, digest, name = Workspace.open(settings.workspace), source_digest(settings), settings.model_name
+    workspace, digest, name = Workspace.open(settings.workspace), digest or source_digest(settings), settings.model_name
     end = settings.time_limit and (started or time.monotonic()) + settings.time_limit
     occasion = Occasion(settings, workspace, digest, fingerprint(settings, digest), scheduled, end)
     check_store(workspace, name)

@@ -3,26 +3,22 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-import numpy as np
-
 from schemas.errors import InputError, RunError
 from schemas.settings import Settings
-from tasks.evaluation.blending import Blender
 from tasks.evaluation.judge import Judge
 from tasks.progress import announce
 from tasks.training.budget import Clock, Plan
 from tasks.training.candidates import BASELINE, NONE, Candidate, named_grid
+from tasks.training.field import Field
 from tasks.training.pool import OUT_OF_TIME
 from tasks.training.portfolio import opening_field
 from tasks.training.runner import Runner, Trial
-from tasks.training.tuning import propose
+from tasks.training.tuning import propose_round
 
-_SCREEN_ROWS, _SCREEN_RARE_ROWS = 800, 150
 _FINALISTS = 3
-_SURE_WEIGHT = 0.25
-_TUNED_AT_ONCE = 4
-_GRACE = 3.0
-_TIGHT = 0.2
+_SURE_WEIGHT = 0.25  # in the blend of the screened, which makes a trial sure to be finished
+_GRACE_SECONDS = 3.0
+_TIGHT = 0.2  # time is short when one candidate needs this share of it
 
 
 class Search:
@@ -30,9 +26,8 @@ class Search:
         self.runner, self.judge, self.settings = runner, judge, settings
         self.budget = Plan(runner.bench.shape) if deadline is None else Clock(runner, deadline)
         self.every = range(len(judge.folds))
-        self.screen = self._screening_folds()
+        self.field = Field(runner, judge)
         self._expected, self._done = 1.0, 0.0
-        self._ranked: dict[Trial, float] = {}
 
     def run(self) -> None:
         if self.settings.exhaustive:
@@ -64,26 +59,13 @@ class Search:
             self._screen([], [*optional, *self._proposals(number)])
             self._promote()
         # A leader can still fail on a later fold.
-        for trial in (field := self._field()):
+        for trial in (field := self.field.weights()):
             if not any(other.status == "finished" for other in field):
                 self._fit([trial], self.every)
 
-    def _screening_folds(self) -> tuple[int, ...]:
-        """Enough folds to tell a clear loser."""
-        y, seen = self.judge.rows.y, np.zeros(len(self.judge.rows.y), bool)
-        for count, fold in enumerate(self.judge.folds, 1):
-            seen[fold.valid] = True
-            rare = y[seen].sum() if self.judge.task == "binary" else _SCREEN_RARE_ROWS
-            if seen.all() or (seen.sum() >= _SCREEN_ROWS and min(rare, seen.sum() - rare) >= _SCREEN_RARE_ROWS):
-                return tuple(range(count))
-        return tuple(self.every)
-
     def _estimate(self, candidate: Candidate) -> float:
-        return (
-            candidate.cost(self.runner.bench.shape, self.runner.bench.dense_width)
-            if candidate.key not in self.runner.trials
-            else self.runner.trials[candidate.key].cost
-        )
+        known = self.runner.trials.get(candidate.key)
+        return known.cost if known else candidate.cost(self.runner.bench.shape, self.runner.bench.dense_width)
 
     def _secure(self, trials: list[Trial]) -> None:
         """The baseline; and against the clock, the quickest model, so that there is a result whatever happens."""
@@ -91,14 +73,12 @@ class Search:
         self.runner.run([(baseline, fold) for fold in self.every])
         if isinstance(self.budget, Clock) and (sound := [trial for trial in trials if trial.sound]):
             quickest = min(sound, key=lambda trial: trial.cost)
-            deadline = max(self.budget.deadline, time.monotonic() + _GRACE)
+            deadline = max(self.budget.deadline, time.monotonic() + _GRACE_SECONDS)
             self.runner.run([(quickest, fold) for fold in self.every], deadline)
 
     def _secure_the_strongest(self, owed: list[Trial]) -> None:
         """Where time is short, the likeliest winner finishes before anything else may spend it."""
-        plain = [
-            trial for trial in owed if trial.sound and trial.candidate.resampler == trial.candidate.reducer == NONE
-        ]
+        plain = [t for t in owed if t.sound and t.candidate.resampler == t.candidate.reducer == NONE]
         for trial in sorted(plain, key=lambda trial: -trial.candidate.complexity)[:1]:
             if trial.cost * len(self.every) > _TIGHT * self.budget.left():
                 self.runner.run([(trial, fold) for fold in self.every], self.budget.deadline + 1, self._report)
@@ -111,7 +91,8 @@ class Search:
             if not (known := self.runner.trials.get(candidate.key)) or not (known.fits or known in owed)
         }
         suited = [trial for trial in untried.values() if not trial.candidate.obstacle(*shape)]
-        entered = [self.runner.enter(t.candidate) for t in self.budget.shortlist(owed, suited, self.screen, self.every)]
+        shortlist = self.budget.shortlist(owed, suited, self.field.folds, self.every)
+        entered = [self.runner.enter(trial.candidate) for trial in shortlist]
         started = dict.fromkeys(owed)
 
         def wanted(trial: Trial) -> bool:
@@ -119,42 +100,20 @@ class Search:
                 started[trial] = None
             return trial in started
 
-        self._fit([*owed, *entered], self.screen, wanted=wanted)
+        self._fit([*owed, *entered], self.field.folds, wanted=wanted)
 
     def _commitment(self, started: Iterable[Trial]) -> float:
         """What it would cost to finish those that look useful, and a share of those still being screened."""
-        field = self._field()
+        field = self.field.weights()
         odds = {trial: min(1, weight / _SURE_WEIGHT) for trial, weight in field.items()}
         odds |= {trial: 0.6 for trial in started if trial not in field and trial.sound}
         return sum(chance * self.budget.price(trial, self.every) for trial, chance in odds.items())
 
-    def _field(self) -> dict[Trial, float]:
-        """The screened trials, the most useful first, with their weights in a blend."""
-        trials = [
-            t
-            for t in self.runner.trials.values()
-            if t.sound and t.candidate != BASELINE and t.fits.keys() >= set(self.screen)
-        ]
-        if not trials:
-            return {}
-        if set(trials) != self._ranked.keys():
-            self._ranked = self._rank(trials)
-        return self._ranked
-
-    def _rank(self, trials: list[Trial]) -> dict[Trial, float]:
-        screened = {trial: self.judge.of(trial, self.screen) for trial in trials}
-        weights = dict(zip(trials, Blender(list(screened.values())).weights(), strict=True))
-        best = max(trials, key=lambda trial: screened[trial].merit)
-        return {
-            trial: weights[trial]
-            for trial in sorted(trials, key=lambda t: (t is not best, -weights[t], -screened[t].merit))
-        }
-
     def _promote(self) -> None:
-        if len(self.screen) == len(self.every):
+        if len(self.field.folds) == len(self.every):
             return
-        field = self._field()
-        leaders = sorted(field, key=lambda trial: -self.judge.of(trial, self.screen).merit)[:_FINALISTS]
+        field = self.field.weights()
+        leaders = sorted(field, key=self.field.merit, reverse=True)[:_FINALISTS]
         room, chosen = 0.95 * self.budget.left(), list[Trial]()
         for trial, weight in field.items():
             price = self.budget.price(trial, self.every)
@@ -167,30 +126,10 @@ class Search:
         self._fit(chosen, self.every)
 
     def _proposals(self, number: int) -> list[Candidate]:
-        field = {trial: self.judge.of(trial, self.screen).merit for trial in self._field()}
-        field = {trial: merit for trial, merit in field.items() if np.isfinite(merit)}
-        if (
-            self.judge.metric.sign * max(field.values(), default=0)
-            == self.judge.metric.bounds[self.judge.metric.sign > 0]
-        ):
+        if self.field.perfect():
             return []
-        leaders: dict[str, Candidate] = {}
-        for trial in field:
-            if trial.candidate.method.space:
-                leaders.setdefault(trial.candidate.model.name, trial.candidate)
-        proposals = []
-        for index, leader in enumerate((list(leaders.values())[:3] * _TUNED_AT_ONCE)[:_TUNED_AT_ONCE]):
-            name = leader.model.name
-            history = [
-                (trial.candidate, merit)
-                for trial, merit in field.items()
-                if trial.candidate.model.name == name and trial.candidate.reducer == leader.reducer
-            ]
-            seed = self.settings.seed + _TUNED_AT_ONCE * number + index
-            proposals.append(
-                propose(leader, history, set(self.settings.params.get(name, ())), self.runner.bench.shape, seed)
-            )
-        return [proposal for proposal in proposals if proposal]
+        history = [(trial.candidate, self.field.merit(trial)) for trial in self.field.weights()]
+        return propose_round(history, self.settings, self.runner.bench.shape, number)
 
     def _fit(
         self,

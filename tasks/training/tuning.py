@@ -1,13 +1,34 @@
 """New settings for the leading models, from Optuna's TPE. Asked in rounds, so finishing first changes nothing."""
 
 from dataclasses import replace
+from math import isfinite
 from typing import Any
 
 from mlalgos.catalogue.method import Shape, Span
+from schemas.settings import Settings
 from tasks.training.candidates import Candidate, Step
 
+_AT_ONCE, _MODELS = 4, 3
 
-def propose(
+
+def propose_round(
+    history: list[tuple[Candidate, float]], settings: Settings, shape: Shape, number: int
+) -> list[Candidate]:
+    """A few twins of the leading models. `history` holds the screened candidates' merits, the most useful first."""
+    history = [(candidate, merit) for candidate, merit in history if isfinite(merit)]
+    leaders: dict[str, Candidate] = {}
+    for candidate, _ in history:
+        if candidate.method.space:
+            leaders.setdefault(candidate.model.name, candidate)
+    proposals = []
+    for index, (name, leader) in enumerate((list(leaders.items())[:_MODELS] * _AT_ONCE)[:_AT_ONCE]):
+        kin = [pair for pair in history if pair[0].model.name == name and pair[0].reducer == leader.reducer]
+        seed = settings.seed + _AT_ONCE * number + index
+        proposals.append(_propose(leader, kin, set(settings.params.get(name, ())), shape, seed))
+    return [proposal for proposal in proposals if proposal]
+
+
+def _propose(
     leader: Candidate, history: list[tuple[Candidate, float]], fixed: set[str], shape: Shape, seed: int
 ) -> Candidate | None:
     """`history` holds the merits of the same model's other settings; `fixed`, the keys that the user set."""

@@ -1,0 +1,51 @@
+"""How the trials stand after the folds that screen them."""
+
+import numpy as np
+
+from tasks.evaluation.blending import Blender
+from tasks.evaluation.judge import Judge
+from tasks.training.candidates import BASELINE
+from tasks.training.runner import Runner, Trial
+
+_SCREEN_ROWS, _SCREEN_RARE_ROWS = 800, 150
+
+
+class Field:
+    def __init__(self, runner: Runner, judge: Judge) -> None:
+        self._runner, self._judge = runner, judge
+        self.folds = _screening_folds(judge)
+        self._weights: dict[Trial, float] = {}
+
+    def merit(self, trial: Trial) -> float:
+        return self._judge.of(trial, self.folds).merit
+
+    def weights(self) -> dict[Trial, float]:
+        """The screened trials, the best and then the most useful first, with their weights in a blend."""
+        trials = [
+            trial
+            for trial in self._runner.trials.values()
+            if trial.sound and trial.candidate != BASELINE and trial.fits.keys() >= set(self.folds)
+        ]
+        if not trials:
+            return {}
+        if set(trials) != self._weights.keys():
+            blender = Blender([self._judge.of(trial, self.folds) for trial in trials])
+            weights, best = dict(zip(trials, blender.weights(), strict=True)), max(trials, key=self.merit)
+            trials.sort(key=lambda trial: (trial is not best, -weights[trial], -self.merit(trial)))
+            self._weights = {trial: weights[trial] for trial in trials}
+        return self._weights
+
+    def perfect(self) -> bool:
+        metric = self._judge.metric
+        return any(metric.sign * self.merit(trial) == metric.bounds[metric.sign > 0] for trial in self.weights())
+
+
+def _screening_folds(judge: Judge) -> tuple[int, ...]:
+    """Enough folds to tell a clear loser."""
+    y, seen = judge.rows.y, np.zeros(len(judge.rows.y), bool)
+    for count, fold in enumerate(judge.folds, 1):
+        seen[fold.valid] = True
+        rare = y[seen].sum() if judge.task == "binary" else _SCREEN_RARE_ROWS
+        if seen.all() or (seen.sum() >= _SCREEN_ROWS and min(rare, seen.sum() - rare) >= _SCREEN_RARE_ROWS):
+            return tuple(range(count))
+    return tuple(range(len(judge.folds)))
