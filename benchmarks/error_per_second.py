@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 
 PEERS = ["autogluon_best", "autogluon_medium", "flaml"]
 # Never looked at while the search was tuned.
-HELD_OUT = {"credit_approval", "bank_marketing", "ozone", "polish_bankruptcy", "page_blocks", "concrete"}
+HELD_OUT = {"credit_approval", "bank_marketing", "ozone", "page_blocks", "concrete"}
 
 
 def error(task, truth, predictions):

@@ -16,6 +16,15 @@ _MOST_ROUNDS = 2_000
 _FIXED = {"objective": "l2", "subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
 _FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
 _QUICK = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "extra_trees": False}
+_ROUGH = {"num_leaves": 6, "min_child_samples": 20}
+
+
+def _residuals(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """With many classes, along the direction in which they are largest."""
+    if predictions.ndim == 1:
+        return y - predictions
+    residuals = np.eye(predictions.shape[1])[y] - predictions
+    return residuals @ np.linalg.eigh(residuals.T @ residuals)[1][:, -1]
 
 
 class _Trees:
@@ -104,12 +113,12 @@ class _LightGBM(BaseEstimator):
         def table(X: Any, y: Any, weights: Any = None) -> Any:
             return lightgbm.Dataset(X, y, weight=weights, categorical_feature=list(self.categorical))
 
-        def gains(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-            quick = params | _QUICK | {"colsample_bytree": min(1, max(0.1, 30 / X.shape[1]))}
-            trees = max(3, 80 // params.get("num_class", 1))
-            return grow(quick, table(X, y), trees).feature_importance("gain")
+        def probe(X: np.ndarray, y: np.ndarray, rough: bool) -> tuple[np.ndarray, np.ndarray]:
+            quick = params | _QUICK | (_ROUGH if rough else {}) | {"colsample_bytree": np.clip(30 / X.shape[1], 0.1, 1)}
+            booster = grow(quick, table(X, y), max(3, (25 if rough else 80) // params.get("num_class", 1)))
+            return booster.feature_importance("gain"), _residuals(y, booster.predict(X, num_threads=1))
 
-        self.additions_: list[Any] = [Crosses(X, y, self.categorical, self.crosses, gains)] if self.crosses else []
+        self.additions_: list[Any] = [Crosses(X, y, self.categorical, self.crosses, probe)] if self.crosses else []
         self.additions_ += [Rotations(X, y, self.categorical, self.rotations, classes)] if self.rotations else []
         X, X_val, rounds = self._widened(X), None if X_val is None else self._widened(X_val), self.n_estimators
         if X_val is not None and rounds is None:

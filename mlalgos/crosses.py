@@ -5,39 +5,54 @@ from itertools import combinations
 
 import numpy as np
 
-_LEADING = 12
-_CHOOSING_ROWS = 4_000
+# Fits a quick model, or with `True` a rougher one, and gives each column's worth to it and each row's residual.
+Probe = Callable[[np.ndarray, np.ndarray, bool], tuple[np.ndarray, np.ndarray]]
+
+_LEADING, _SCANNED, _FOUND = 10, 64, 100
+_CHOOSING_ROWS, _SCANNING_ROWS, _BINS = 4_000, 1_500, 16
+_HUGE = 1e30
 _ROTATED_COLUMNS, _ROTATED_CLASSES = 300, 10
 
 
 class Crosses:
     """The most useful sums, differences, products and ratios of two columns."""
 
-    def __init__(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        skip: Sequence[int],
-        most: int,
-        gains: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    ) -> None:
-        """`gains` says what each column is worth to a quick model: it picks the columns to cross, then the crosses."""
+    def __init__(self, X: np.ndarray, y: np.ndarray, skip: Sequence[int], most: int, probe: Probe) -> None:
         X, y = X[:: (step := len(X) // _CHOOSING_ROWS + 1)], y[::step]
         varied = np.count_nonzero(np.diff(np.sort(np.nan_to_num(X[:500]), axis=0), axis=0), axis=0) > 3
         varied[list(skip)] = False
         self.chosen = np.empty(0, int)
         if varied.sum() < 2:
             return
-        ranked = np.argsort(-gains(X, y), kind="stable")
-        self.pairs = np.array(list(combinations(ranked[varied[ranked]][:_LEADING], 2)))
-        low, high = np.nanquantile(X[:, self.pairs], [0.05, 0.95], axis=0)
-        spread = np.where(high > low, high - low, 1)
+        gains, residuals = probe(X, y, True)
+        ranked = np.argsort(-gains, kind="stable")
+        columns = ranked[varied[ranked]][:_SCANNED]
+        self.pairs = np.array(list(combinations(columns, 2)))
+        spread = np.ones(X.shape[1])
+        spread[columns] = np.ptp(np.nanquantile(X[:, columns], [0.05, 0.95], axis=0), axis=0)
         # Columns of like spread are probably in one unit, and are joined as they are.
-        balance = spread[:, 0] / spread[:, 1]
-        self.balance = np.where((balance > 0.5) & (balance < 2), 1, balance).astype(np.float32)
-        self.chosen = np.arange(4 * len(self.pairs))
-        worth = gains(np.hstack([X, self(X)]), y)[X.shape[1] :]
-        self.chosen = np.sort(np.argsort(-worth, kind="stable")[: min(most, np.count_nonzero(worth))])
+        balance = np.divide(*np.where(spread > 0, spread, 1)[self.pairs].T)
+        self.balance = np.where((balance > 0.2) & (balance < 5), 1, balance).astype(np.float32)
+        self.chosen = np.flatnonzero(np.tile(np.isin(self.pairs, columns[:_LEADING]).all(axis=1), 4))
+        if len(columns) > _LEADING:
+            # Two columns that say nothing alone may say much together.
+            self.chosen = np.union1d(self.chosen, np.argsort(-self._promise(X, residuals), kind="stable")[:_FOUND])
+        worth = probe(np.hstack([X, self(X)]), y, False)[0][X.shape[1] :]
+        self.chosen = np.sort(self.chosen[np.argsort(-worth, kind="stable")[: min(most, np.count_nonzero(worth))]])
+
+    def _promise(self, X: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """For every cross, how unevenly the residuals fall among its quantiles. Rows with large ones are favoured."""
+        random, size = np.random.default_rng(0), np.abs(residuals) + 0.2 * np.abs(residuals).mean() + 1e-12
+        chances = np.minimum(1, _SCANNING_ROWS * size / size.sum())
+        rows = random.permutation(np.flatnonzero(random.random(len(X)) < chances))
+        rows = rows[: len(rows) // _BINS * _BINS]
+        pulls, columns, parts = (residuals / chances)[rows], np.ascontiguousarray(X[rows].T), []
+        for start in range(0, len(self.pairs), 32):
+            pairs, balance = self.pairs[start : start + 32], self.balance[start : start + 32, None]
+            crossed = np.nan_to_num(_ways(columns[pairs[:, 0]], columns[pairs[:, 1]], balance), nan=_HUGE)
+            sums = pulls[np.argsort(crossed)].reshape(4, len(pairs), _BINS, len(rows) // _BINS).sum(axis=3)
+            parts.append(sums.var(axis=2))
+        return np.hstack(parts).ravel()
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         crossed = np.empty((len(X), len(self.chosen)), np.float32)
@@ -45,10 +60,14 @@ class Crosses:
             way, pair = np.divmod(self.chosen, len(self.pairs))
             for start in range(0, len(X), 50_000):
                 a, b = (X[start : start + 50_000, self.pairs[pair, side]].astype(np.float32) for side in (0, 1))
-                with np.errstate(all="ignore"):
-                    ways = [a + self.balance[pair] * b, a - self.balance[pair] * b, a * b, a / b]
-                crossed[start : start + 50_000] = np.clip(np.choose(way, ways), -1e30, 1e30)
+                ways = _ways(a, b, self.balance[pair])
+                crossed[start : start + 50_000] = np.clip(np.choose(way, ways), -_HUGE, _HUGE)
         return crossed
+
+
+def _ways(a: np.ndarray, b: np.ndarray, balance: np.ndarray) -> list[np.ndarray]:
+    with np.errstate(all="ignore"):
+        return [a + balance * b, a - balance * b, a * b, a / b]
 
 
 class Rotations:

@@ -49,7 +49,7 @@ def _boosting(shape: Shape, params: Params) -> float:
     rounds = min(rounds * (1.7 if params.get("extra_trees") else 1), 2000)
     return (
         0.02
-        + 0.2 * bool(params.get("crosses"))
+        + (0.15 + 4e-5 * min(shape.width, 64) ** 2) * bool(params.get("crosses"))
         + (1e-7 + 1e-10 * shape.width) * shape.cells
         + rounds * shape.outputs * tree * (1.1 if shape.rows < 5000 else 0.9)
     )

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import loans, stages, train
 
 import mlalgos
+from mlalgos.boosting import LightGBMClassifier
 from mlalgos.erm.losses import CLASSIFICATION, REGRESSION
 from mlalgos.erm.solvers import SOLVERS
 from mlalgos.kernels import KernelRidgeRegressor, SupportVectorClassifier
@@ -207,3 +208,14 @@ def test_wrapper_selection_finds_the_columns_that_matter(direction):
     X = np.random.default_rng(0).normal(size=(500, 12))
     selector = mlalgos.WrapperSelector(direction).fit(X[:, :11], X[:, 2] - X[:, 7] + 0.1 * X[:, 11])
     assert selector.get_support(indices=True).tolist() == [2, 7]
+
+
+def test_crosses_find_two_columns_that_say_nothing_alone():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3_000, 40)).astype(np.float32)
+    y = random.random(3_000) < 0.3
+    X[:, 31] = X[:, 17] + np.where(y, 0.02, -0.02) + random.normal(0, 0.01, 3_000)
+    X[:, :12] += 0.3 * y[:, None]
+    models = (LightGBMClassifier(n_estimators=40, crosses=crosses).fit(X[:2_000], y[:2_000]) for crosses in (0, 5))
+    plain, crossed = (model.score(X[2_000:], y[2_000:]) for model in models)
+    assert crossed > 0.95 > 0.8 > plain
