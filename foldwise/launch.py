@@ -24,6 +24,11 @@ from tasks.progress import announce
 from tasks.tracking.workspace import Workspace
 from tasks.training.candidates import check_names
 
+# Imported while the server boots, and once for all the workers.
+_NEEDED = ("lightgbm", "sklearn.ensemble", "pandera.pandas")
+# A run and MLflow both import these, which two threads must not do at once.
+_SHARED = ("fastapi", "prefect.flow_engine", "prefect.task_engine", "pyarrow.fs")
+
 
 def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
     settings = merge(Settings, source, options)
@@ -70,8 +75,7 @@ def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
         flow = resolve_name(path)
         import httpx
 
-        # Now, while the server boots; and here once, not in each worker.
-        for module in ("lightgbm", "sklearn.ensemble", "pandera.pandas"):
+        for module in (*_NEEDED, *_SHARED):
             import_module(module)
         gc.freeze()
         gc.set_threshold(100_000)
