@@ -7,6 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import FOLDWISE, QUICK, alive, background, foldwise, foldwise_json, loans, sql, wait_for
 
+from tasks.tracking.registry import champion_version
+from tasks.tracking.workspace import Workspace
+
 pytestmark = pytest.mark.slow
 RUN = ["run", "loans.csv", "--target", "status", "--models", "logistic,lightgbm,random_forest", "--exhaustive"]
 # Loaded through sitecustomize, this holds the real command still at one point, so that the signal lands there.
@@ -71,7 +74,7 @@ def test_a_run_stopped_at_any_stage_resumes_to_the_same_result(tmp_path, undistu
         run.send_signal(blow)
         assert run.wait(60) != 0 and "Traceback" not in run.log.read_text()
         wait_for(lambda: not alive(children), 10)
-    assert children and sql(tmp_path / "mlruns/mlflow.db", "select * from registered_model_aliases") == []
+    assert children and champion_version(Workspace(tmp_path / "mlruns"), "loans") is None
     finished = len(list(tmp_path.glob("mlruns/fits/*/[!.]*")))
     resumed = foldwise_json(*RUN, cwd=tmp_path)
     assert resumed["fits"] == {"reused": finished, "computed": undisturbed["fits"]["computed"] - finished}
