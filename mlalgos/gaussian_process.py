@@ -95,10 +95,11 @@ class _GaussianProcess(BaseEstimator):
             raise ValueError(f"objective must be leave_one_out or evidence, not {self.objective!r}")
         X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=not is_classifier(self), ensure_min_samples=2)
         (Y, chances), random = self._targets(y), np.random.default_rng(self.random_state)
+        chances = chances / chances.sum()
         self.embedding_ = Embedding(X, self.warp, self.mix)
         plain, shapes = self.embedding_.prepare(X)
-        noise, variance = self._learn(plain, shapes, Y, chances / chances.sum(), random)
-        rows = np.sort(random.choice(len(X), min(len(X), self.max_rows), False, chances / chances.sum()))
+        noise, variance = self._learn(plain, shapes, Y, chances, random)
+        rows = np.sort(random.choice(len(X), min(len(X), self.max_rows), False, chances))
         self.places_ = self.embedding_(plain[rows], shapes[rows])
         self._solve(matern(self.places_, self.places_), Y[rows], noise, variance)
         return self

@@ -93,11 +93,11 @@ class Search:
         suited = [trial for trial in untried.values() if not trial.candidate.obstacle(*shape)]
         shortlist = self.budget.shortlist(owed, suited, self.field.folds, self.every)
         entered = [self.runner.enter(trial.candidate) for trial in shortlist]
-        started = dict.fromkeys(owed)
+        started = set(owed)
 
         def wanted(trial: Trial) -> bool:
             if trial not in started and self.budget.admits(trial, lambda: self._commitment(started), self.every):
-                started[trial] = None
+                started.add(trial)
             return trial in started
 
         self._fit([*owed, *entered], self.field.folds, wanted=wanted)
