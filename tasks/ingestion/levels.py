@@ -9,6 +9,7 @@ import numpy as np
 _SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "on", "up"}
 _WORD = re.compile(r"[^\W\d_]{3}")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_INNER_CAPITAL = re.compile(r"(?=.*[a-z][A-Z])[A-Za-z]{3,4}")
 _CODE = re.compile(r"\S*\d\S*")
 
 
@@ -22,12 +23,20 @@ def level_key(level: str) -> str:
 
 def merge_spellings(levels: list[str], counts: np.ndarray) -> dict[str, str]:
     """Each variant spelling, mapped to the commonest spelling of its level."""
-    chosen: dict[str, str] = {}
+    kept: dict[str, list[tuple[str, int]]] = {}
     merged = {}
-    for _, level in sorted(zip((-counts).tolist(), levels, strict=True)):
-        if (first := chosen.setdefault(level_key(level), level)) != level:
-            merged[level] = first
+    for negated, level in sorted(zip((-counts).tolist(), levels, strict=True)):
+        kin = kept.setdefault(level_key(level), [])
+        if same := [other for other, count in kin if not (-2 * negated >= count and _meant_to_differ(level, other))]:
+            merged[level] = same[0]
+        else:
+            kin.append((level, -negated))
     return merged
+
+
+def _meant_to_differ(one: str, other: str) -> bool:
+    """A capital inside a short word, as in `hid` and `hId`, is no slip where both are common."""
+    return one.split() != other.split() and any(map(_INNER_CAPITAL.fullmatch, (one, other)))
 
 
 class Vocabulary:
