@@ -78,7 +78,8 @@ class _Discriminant(LabelFromProbability, BaseEstimator):
 class LinearDiscriminant(_Discriminant):
     def fit(self, X: Any, y: Any) -> Self:
         singular = X.shape[1] > len(X) - len(np.unique(y))
-        shrinkage = 0.3 if self.shrinkage is None and singular else self.shrinkage
+        # Without a trace of it, a column that is the sum of others would be weighed by its rounding errors.
+        shrinkage = (0.3 if singular else 1e-8) if self.shrinkage is None else self.shrinkage
         self.model_ = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=shrinkage, priors=self.priors).fit(X, y)
         self.classes_, self.coef_ = self.model_.classes_, self.model_.coef_
         return self
