@@ -22,7 +22,9 @@ class Calibrator:
         return _softmax(self.theta, np.log(shares.T + self.floor, order="C")).T
 
 
-def calibrate(shares: np.ndarray, y: np.ndarray, sections: np.ndarray) -> tuple[Calibrator, np.ndarray]:
+def calibrate(
+    shares: np.ndarray, y: np.ndarray, sections: np.ndarray, resampled: bool = False
+) -> tuple[Calibrator, np.ndarray]:
     """The calibrator for all the rows; and each section's probabilities under one that is fitted without it."""
     classes = shares.shape[1]
     # Votes of trees or neighbours reach exactly 0, which must not count as certainty.
@@ -33,7 +35,10 @@ def calibrate(shares: np.ndarray, y: np.ndarray, sections: np.ndarray) -> tuple[
     logits *= stretch
     sample = slice(None, None, logits.size // _FIT_CELLS + 1)
     fit_logits, fit_y, fit_sections = np.ascontiguousarray(logits[:, sample]), y[sample], sections[sample]
-    theta = _newton(np.append(1.0, np.zeros(classes)), fit_logits, fit_y)
+    # A pull towards no change keeps separable or very few rows from giving certainty. Many biases would fit the few
+    # errors of a good model by luck, so they are held firmly, unless there is a resampler's shift to undo.
+    prior = np.append(0.5, np.full(classes, 0.2 if resampled or classes == 2 else 15))
+    theta = _newton(np.append(1.0, np.zeros(classes)), fit_logits, fit_y, prior)
     calibrator, present = Calibrator(np.append(theta[0] * stretch, theta[1:]), floor), np.unique(sections)
     if len(present) < 2:
         return calibrator, _softmax(theta, logits).T
@@ -41,11 +46,11 @@ def calibrate(shares: np.ndarray, y: np.ndarray, sections: np.ndarray) -> tuple[
     pieces = [_derivatives(theta, fit_logits[:, fit_sections == s], fit_y[fit_sections == s]) for s in present]
     for index, section in enumerate(present):
         if len(fit_y) < 1_000:
-            others = _newton(theta, fit_logits[:, fit_sections != section], fit_y[fit_sections != section])
+            others = _newton(theta, fit_logits[:, fit_sections != section], fit_y[fit_sections != section], prior)
         else:
             # So near the optimum, one step on the other sections' derivatives arrives.
             rest = pieces[:index] + pieces[index + 1 :]
-            others = theta - _step(theta, sum(piece[1] for piece in rest), sum(piece[2] for piece in rest))
+            others = theta - _step(theta, sum(piece[1] for piece in rest), sum(piece[2] for piece in rest), prior)
         crossed[:, sections == section] = _softmax(others, logits[:, sections == section])
     return calibrator, crossed.T
 
@@ -69,14 +74,12 @@ def _derivatives(theta: np.ndarray, logits: np.ndarray, y: np.ndarray) -> tuple[
     return -np.log(shares[y, rows] + 1e-300).sum(), gradient, hessian
 
 
-def _prior(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A weak pull towards no change, which keeps separable or very few rows from giving certainty."""
-    return theta - np.eye(1, len(theta))[0], np.append(0.5, np.full(len(theta) - 1, 0.2))
+def _change(theta: np.ndarray) -> np.ndarray:
+    return theta - np.eye(1, len(theta))[0]
 
 
-def _step(theta: np.ndarray, gradient: Any, hessian: Any) -> np.ndarray:
-    offset, strength = _prior(theta)
-    gradient, hessian = gradient + strength * offset, hessian + np.diag(strength)
+def _step(theta: np.ndarray, gradient: Any, hessian: Any, prior: np.ndarray) -> np.ndarray:
+    gradient, hessian = gradient + prior * _change(theta), hessian + np.diag(prior)
     step = np.linalg.solve(hessian, gradient)
     if theta[0] - step[0] < _LOWEST_SLOPE:
         step[0] = theta[0] - _LOWEST_SLOPE
@@ -84,16 +87,15 @@ def _step(theta: np.ndarray, gradient: Any, hessian: Any) -> np.ndarray:
     return step
 
 
-def _newton(theta: np.ndarray, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _newton(theta: np.ndarray, logits: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
     best, step = np.inf, np.zeros_like(theta)
     for _ in range(60):
         loss, gradient, hessian = _derivatives(theta - step, logits, y)
-        offset, strength = _prior(theta - step)
-        if (loss := loss + strength @ offset**2 / 2) > best:
+        if (loss := loss + prior @ _change(theta - step) ** 2 / 2) > best:
             step = step / 3
             continue
         best, theta = loss, theta - step
-        step = _step(theta, gradient, hessian)
+        step = _step(theta, gradient, hessian, prior)
         if np.abs(step).max() < 0.02:
             return theta - step
     return theta

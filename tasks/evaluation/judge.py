@@ -10,7 +10,7 @@ from tasks.evaluation.calibration import Calibrator, calibrate
 from tasks.evaluation.decision import DecisionRule
 from tasks.evaluation.metrics import Metric, all_scores, defined
 from tasks.preprocessing.splits import Fold, Rows
-from tasks.training.candidates import BASELINE
+from tasks.training.candidates import BASELINE, NONE, Candidate
 from tasks.training.runner import Trial
 
 
@@ -29,21 +29,23 @@ class Judge:
         chosen = tuple(sorted(trial.fits if folds is None else folds))
         if (trial, chosen) not in self._known:
             raw = np.concatenate([trial.fits[fold].predictions for fold in chosen])
-            self._known[trial, chosen] = OutOfFold(self, chosen, raw, constant=trial.candidate == BASELINE)
+            self._known[trial, chosen] = OutOfFold(self, chosen, raw, trial.candidate)
         return self._known[trial, chosen]
 
 
 class OutOfFold:
     """One candidate's predictions on some folds, end to end. Calibration and labels wait until needed."""
 
-    def __init__(self, judge: Judge, folds: tuple[int, ...], raw: np.ndarray, constant: bool = False) -> None:
-        self.judge, self.folds, self.raw = judge, folds, raw
+    def __init__(
+        self, judge: Judge, folds: tuple[int, ...], raw: np.ndarray, candidate: Candidate | None = None
+    ) -> None:
+        self.judge, self.folds, self.raw, self._candidate = judge, folds, raw, candidate
         parts = [judge.folds[fold].valid for fold in folds]
         self.rows = np.concatenate(parts)
         ends = np.cumsum([len(part) for part in parts])
         self.spans = {fold: slice(end - len(part), end) for fold, part, end in zip(folds, parts, ends, strict=True)}
         # The baseline's shares differ by fold, against the rows left out; pooled, that would look like skill.
-        self._constant = constant and raw.ndim == 2
+        self._constant = candidate == BASELINE and raw.ndim == 2
         self.ranking = np.ones_like(raw) if self._constant else raw
 
     @cached_property
@@ -61,7 +63,8 @@ class OutOfFold:
         if self._constant:
             smoothed = self.raw + 1e-4
             return None, smoothed / smoothed.sum(axis=1, keepdims=True)
-        return calibrate(self.raw, self.y, self.sections)
+        resampled = self._candidate is not None and self._candidate.resampler != NONE
+        return calibrate(self.raw, self.y, self.sections, resampled)
 
     @property
     def calibrator(self) -> Calibrator | None:
@@ -108,5 +111,5 @@ class OutOfFold:
         if folds == self.folds:
             return self
         return OutOfFold(
-            self.judge, folds, np.concatenate([self.raw[self.spans[fold]] for fold in folds]), self._constant
+            self.judge, folds, np.concatenate([self.raw[self.spans[fold]] for fold in folds]), self._candidate
         )
