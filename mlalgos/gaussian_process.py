@@ -7,7 +7,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack, solve_triangular
+from scipy.linalg import cho_solve, solve_triangular
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.exceptions import ConvergenceWarning
@@ -16,60 +16,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlalgos.base import LabelFromProbability, encode_classes
 from mlalgos.embedding import Embedding
+from mlalgos.local_processes import LocalProcesses
+from mlalgos.matern import LEAST_NOISE, descend, distances, factor, matern, slopes
 
 _BATCH = 400
 _RATE = 0.12
-_LEAST_NOISE = 5e-4  # float32 cannot factor a kernel with less
-_BLOCK_CELLS = 100_000  # stays in the processor's cache
-
-
-def distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    squares = A @ (-2 * B.T)
-    squares += (A * A).sum(axis=1)[:, None]
-    squares += (B * B).sum(axis=1)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
-
-
-def matern(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """The Matérn kernel of smoothness 3/2."""
-    kernel, step = np.empty((len(A), len(B)), A.dtype), _BLOCK_CELLS // len(B) + 16
-    for start in range(0, len(A), step):
-        apart = distances(A[start : start + step], B)
-        np.multiply(np.exp(-apart), 1 + apart, out=kernel[start : start + step])
-    return kernel
-
-
-def _factor(kernel: np.ndarray, noise: float) -> np.ndarray:
-    """The lower Cholesky factor, with more noise where rounding has left near-equal rows inconsistent."""
-    for extra in (0, 1e-2, 1, 100):
-        np.fill_diagonal(kernel, 1 + noise + extra)
-        lower, failed = lapack.spotrf(kernel.T, lower=True)
-        if not failed:
-            return lower
-    raise np.linalg.LinAlgError("the kernel cannot be factored")
-
-
-def slopes(places: np.ndarray, Y: np.ndarray, noise: float, objective: str) -> tuple[np.ndarray, float, float]:
-    """The objective's gradient in the places and in the noise; and the variance of the signal."""
-    apart = distances(places, places)
-    decay = np.exp(-apart)
-    inverse = lapack.spotri(_factor((1 + apart) * decay, noise), lower=True, overwrite_c=True)[0]
-    inverse = inverse + np.tril(inverse, -1).T
-    duals, diagonal = inverse @ Y, inverse.diagonal()[:, None]
-    variance = float((duals * Y).mean()) + 1e-12
-    if objective == "evidence":
-        by_kernel = inverse - duals @ (duals.T / (variance * Y.shape[1]))
-    else:
-        # Each row's error when left out has a closed form (Rasmussen and Williams 2006, section 5.4.2).
-        errors = duals / diagonal
-        squares, pulled = (errors**2).sum(axis=1), inverse @ (errors / diagonal) @ duals.T
-        by_kernel = (2 * (inverse * (squares / diagonal[:, 0])) @ inverse - pulled - pulled.T) / (squares.mean() + 1e-9)
-    pulls = by_kernel * decay
-    return pulls @ places - pulls.sum(axis=1)[:, None] * places, float(np.trace(by_kernel)) / 2, variance
+_LEARNING_ROWS = 12_000
 
 
 class _GaussianProcess(BaseEstimator):
-    """Expects standardised columns. Past `max_rows`, the answer rests on a sample, which favours the rarer classes.
+    """Expects standardised columns. Past `max_rows`, each region of the rows gets a process of its own; or, without
+    `local`, the answer rests on a sample, which favours the rarer classes.
 
     `objective` is `leave_one_out` or `evidence`. `Embedding` explains `warp` and `mix`.
     """
@@ -81,6 +38,7 @@ class _GaussianProcess(BaseEstimator):
         mix: float = 0.7,
         steps: int = 50,
         max_rows: int = 4_000,
+        local: bool = True,
         random_state: int = 0,
     ) -> None:
         self.objective = objective
@@ -88,6 +46,7 @@ class _GaussianProcess(BaseEstimator):
         self.mix = mix
         self.steps = steps
         self.max_rows = max_rows
+        self.local = local
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -95,13 +54,16 @@ class _GaussianProcess(BaseEstimator):
             raise ValueError(f"objective must be leave_one_out or evidence, not {self.objective!r}")
         X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=not is_classifier(self), ensure_min_samples=2)
         (Y, chances), random = self._targets(y), np.random.default_rng(self.random_state)
-        chances = chances / chances.sum()
-        self.embedding_ = Embedding(X, self.warp, self.mix)
-        plain, shapes = self.embedding_.prepare(X)
-        noise, variance = self._learn(plain, shapes, Y, chances, random)
-        rows = np.sort(random.choice(len(X), min(len(X), self.max_rows), False, chances))
-        self.places_ = self.embedding_(plain[rows], shapes[rows])
-        self._solve(matern(self.places_, self.places_), Y[rows], noise, variance)
+        some = slice(None, None, len(X) // _LEARNING_ROWS + 1)
+        self.embedding_ = Embedding(X[some], self.warp, self.mix)
+        noise, variance = self._learn(X[some], Y[some], chances[some] / chances[some].sum(), random)
+        self.regions_ = None
+        if self.local and len(X) > self.max_rows and getattr(self, "link", None) != "logit":
+            self.regions_ = LocalProcesses(self._places(X), Y, noise, self.objective, random)
+            return self
+        rows = np.sort(random.choice(len(X), min(len(X), self.max_rows), False, chances / chances.sum()))
+        self.places_ = self._places(X[rows])
+        self._solve(matern(self.places_, self.places_), Y[rows], noise + LEAST_NOISE, variance)
         return self
 
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,40 +71,47 @@ class _GaussianProcess(BaseEstimator):
         return y[:, None].astype(np.float32), np.ones(len(y))
 
     def _learn(
-        self, plain: np.ndarray, shapes: np.ndarray, Y: np.ndarray, chances: np.ndarray, random: np.random.Generator
+        self, X: np.ndarray, Y: np.ndarray, chances: np.ndarray, random: np.random.Generator
     ) -> tuple[float, float]:
-        """Adam on the embedding and the logarithm of the noise. Returns the noise, and the variance of the signal."""
-        embedding, size, log_noise, variance = self.embedding_, min(len(Y), _BATCH), -2.0, float(Y.var())
-        pace, prior = np.append(embedding.pace, 1) * _RATE, embedding.precision * size / len(Y)
-        mean, square = np.zeros((2, len(pace)))
-        for step in range(1, self.steps + 1):
-            rows = random.choice(len(Y), size, False, chances)
+        """Fits the embedding. Returns the noise, and the variance of the signal."""
+        embedding, size, variance = self.embedding_, min(len(Y), _BATCH), float(Y.var())
+        (plain, shapes), prior = embedding.prepare(X), embedding.precision * size / len(Y)
+
+        def load(weights: np.ndarray) -> float:
+            embedding.weights = weights[:-1]
+            return np.exp(weights[-1] - 2)
+
+        def gradient(weights: np.ndarray, step: int) -> np.ndarray:
+            nonlocal variance
+            noise, rows = load(weights), random.choice(len(Y), size, False, chances)
             if step % 2 and len(Y) > 2 * size:
                 # Rows drawn from everywhere lie too far apart to show fine detail, so every other batch is a patch.
                 pool = random.permutation(len(Y))[: 10 * size]
                 places = embedding(plain[pool], shapes[pool])
                 rows = pool[np.argsort(distances(places[:1], places)[0] * random.lognormal(0, 0.35, len(pool)))[:size]]
-            batch, noise = (plain[rows], shapes[rows]), np.exp(log_noise)
+            batch = plain[rows], shapes[rows]
             by_place, by_noise, variance = slopes(
-                embedding(*batch), Y[rows] - Y[rows].mean(axis=0), noise + _LEAST_NOISE, self.objective
+                embedding(*batch), Y[rows] - Y[rows].mean(axis=0), noise + LEAST_NOISE, self.objective
             )
-            gradient = np.append(embedding.gradient(*batch, by_place) + prior * embedding.weights, by_noise * noise)
-            mean, square = 0.7 * mean + 0.3 * gradient, 0.95 * square + 0.05 * gradient**2
-            move = pace * mean / (1 - 0.7**step) / (np.sqrt(square / (1 - 0.95**step)) + 1e-6)
-            move *= min(1, 2 - 2 * step / (self.steps + 1))
-            embedding.weights -= move[:-1]
-            log_noise -= move[-1]
-        return np.exp(log_noise) + _LEAST_NOISE, variance
+            return np.append(embedding.gradient(*batch, by_place) + prior * embedding.weights, by_noise * noise)
+
+        return load(descend(gradient, np.append(embedding.pace, 1) * _RATE, self.steps)), variance
+
+    def _places(self, X: np.ndarray) -> np.ndarray:
+        blocks = (self.embedding_.prepare(X[start : start + 2_000]) for start in range(0, len(X), 2_000))
+        return np.vstack([self.embedding_(*block) for block in blocks])
 
     def _solve(self, kernel: np.ndarray, Y: np.ndarray, noise: float, variance: float) -> None:
         self.offset_ = Y.mean(axis=0)
-        self.duals_ = cho_solve((_factor(kernel, noise), True), Y - self.offset_, check_finite=False)
+        self.duals_ = cho_solve((factor(kernel, noise), True), Y - self.offset_, check_finite=False)
 
     def _means(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X, known = validate_data(self, X, reset=False, dtype=float), self.places_.astype(float)
-        blocks = (self.embedding_(*self.embedding_.prepare(X[start : start + 500])) for start in range(0, len(X), 500))
-        return np.vstack([matern(places, known) @ self.duals_ for places in blocks]) + self.offset_
+        places = self._places(validate_data(self, X, reset=False, dtype=float))
+        if self.regions_:
+            return self.regions_(places)
+        blocks, known = np.array_split(places, len(places) // 500 + 1), self.places_.astype(float)
+        return np.vstack([matern(block, known) @ self.duals_ for block in blocks]) + self.offset_
 
 
 class GaussianProcessRegressor(RegressorMixin, _GaussianProcess):
@@ -152,7 +121,7 @@ class GaussianProcessRegressor(RegressorMixin, _GaussianProcess):
 
 class GaussianProcessClassifier(LabelFromProbability, _GaussianProcess):
     """The `identity` link fits each class's indicator by least squares, which draws sharp borders. The `logit` link
-    ranks rare classes better. Either's shares need calibrating."""
+    ranks rare classes better, and is never local. Either's shares need calibrating."""
 
     def __init__(
         self,
@@ -161,10 +130,11 @@ class GaussianProcessClassifier(LabelFromProbability, _GaussianProcess):
         mix: float = 0.7,
         steps: int = 50,
         max_rows: int = 4_000,
+        local: bool = True,
         link: str = "identity",
         random_state: int = 0,
     ) -> None:
-        super().__init__(objective, warp, mix, steps, max_rows, random_state)
+        super().__init__(objective, warp, mix, steps, max_rows, local, random_state)
         self.link = link
 
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -180,7 +150,7 @@ class GaussianProcessClassifier(LabelFromProbability, _GaussianProcess):
         if self.link == "identity":
             return super()._solve(kernel, Y, noise, variance)
         # With the kernel's factor as its columns, a ridge logistic regression finds the posterior's mode.
-        lower, codes = _factor(kernel, 2 * _LEAST_NOISE), Y[:, 0] if Y.shape[1] == 1 else Y.argmax(axis=1)
+        lower, codes = factor(kernel, 2 * LEAST_NOISE), Y[:, 0] if Y.shape[1] == 1 else Y.argmax(axis=1)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             mode = LogisticRegression(C=60 * max(variance, 0.01), max_iter=60).fit(lower, codes)
         self.offset_ = mode.intercept_

@@ -5,7 +5,7 @@ from sklearn.svm import SVR
 
 from mlalgos import GaussianProcessClassifier, GaussianProcessRegressor
 from mlalgos.embedding import Embedding
-from mlalgos.gaussian_process import matern, slopes
+from mlalgos.matern import matern, slopes
 
 
 def loss(objective, places, Y, noise):
@@ -52,7 +52,7 @@ def test_a_sample_keeps_a_rare_class(link):
     X = np.random.default_rng(0).normal(size=(3_000, 3))
     y = np.where(X[:, 0] > 2, "rare", "common")
     y[0] = "lone"
-    model = GaussianProcessClassifier(steps=5, max_rows=200, link=link).fit(X, y)
+    model = GaussianProcessClassifier(steps=5, max_rows=200, local=False, link=link).fit(X, y)
     assert len(model.places_) == 200
     assert roc_auc_score(y == "rare", model.predict_proba(X)[:, 2]) > 0.98
 
@@ -60,3 +60,18 @@ def test_a_sample_keeps_a_rare_class(link):
 def test_a_few_rows_repeated_many_times_can_be_fitted():
     X = np.repeat([[0.0, 1], [1, 0], [1, 1]], 700, axis=0)
     np.testing.assert_allclose(GaussianProcessRegressor(steps=30).fit(X, X[:, 0]).predict(X), X[:, 0], atol=0.02)
+
+
+def test_regions_learn_from_the_rows_that_a_sample_leaves_out():
+    X = np.random.default_rng(0).uniform(-2, 2, (4_000, 2))
+    y = np.sin(7 * X[:, 0]) * np.sin(7 * X[:, 1])
+    local, sampled = (
+        GaussianProcessRegressor(steps=15, max_rows=200, local=local).fit(X[500:], y[500:]) for local in (True, False)
+    )
+    assert r2_score(y[:500], local.predict(X[:500])) > 0.98 > 0.8 > r2_score(y[:500], sampled.predict(X[:500]))
+    np.testing.assert_allclose(local.predict(X[:1]), local.predict(X)[:1], rtol=1e-9)
+
+
+def test_regions_take_fewer_distinct_rows_than_there_are_regions():
+    X = np.repeat([[0.0, 1], [1, 0]], 1_000, axis=0)
+    assert GaussianProcessClassifier(steps=3, max_rows=100).fit(X, X[:, 0]).score(X, X[:, 0]) == 1

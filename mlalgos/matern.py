@@ -1,0 +1,65 @@
+"""The kernel of the Gaussian processes, and the gradient steps that learn its distance."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import lapack
+
+LEAST_NOISE = 5e-4  # float32 cannot factor a kernel with less
+_BLOCK_CELLS = 100_000  # stays in the processor's cache
+
+
+def distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    squares = A @ (-2 * B.T)
+    squares += (A * A).sum(axis=1)[:, None]
+    squares += (B * B).sum(axis=1)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+def matern(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """The Matérn kernel of smoothness 3/2."""
+    kernel, step = np.empty((len(A), len(B)), A.dtype), _BLOCK_CELLS // len(B) + 16
+    for start in range(0, len(A), step):
+        apart = distances(A[start : start + step], B)
+        np.multiply(np.exp(-apart), 1 + apart, out=kernel[start : start + step])
+    return kernel
+
+
+def factor(kernel: np.ndarray, noise: float) -> np.ndarray:
+    """The lower Cholesky factor, with more noise where rounding has left near-equal rows inconsistent."""
+    for extra in (0, 1e-2, 1, 100):
+        np.fill_diagonal(kernel, 1 + noise + extra)
+        lower, failed = lapack.spotrf(kernel.T, lower=True)
+        if not failed:
+            return lower
+    raise np.linalg.LinAlgError("the kernel cannot be factored")
+
+
+def slopes(places: np.ndarray, Y: np.ndarray, noise: float, objective: str) -> tuple[np.ndarray, float, float]:
+    """The objective's gradient in the places and in the noise; and the variance of the signal."""
+    apart = distances(places, places)
+    decay = np.exp(-apart)
+    inverse = lapack.spotri(factor((1 + apart) * decay, noise), lower=True, overwrite_c=True)[0]
+    inverse = inverse + np.tril(inverse, -1).T
+    duals, diagonal = inverse @ Y, inverse.diagonal()[:, None]
+    variance = float((duals * Y).mean()) + 1e-12
+    if objective == "evidence":
+        by_kernel = inverse - duals @ (duals.T / (variance * Y.shape[1]))
+    else:
+        # Each row's error when left out has a closed form (Rasmussen and Williams 2006, section 5.4.2).
+        errors = duals / diagonal
+        squares, pulled = (errors**2).sum(axis=1), inverse @ (errors / diagonal) @ duals.T
+        by_kernel = (2 * (inverse * (squares / diagonal[:, 0])) @ inverse - pulled - pulled.T) / (squares.mean() + 1e-9)
+    pulls = by_kernel * decay
+    return pulls @ places - pulls.sum(axis=1)[:, None] * places, float(np.trace(by_kernel)) / 2, variance
+
+
+def descend(gradient: Callable[[np.ndarray, int], np.ndarray], pace: np.ndarray, steps: int) -> np.ndarray:
+    """Adam from zero, at a rate that falls over the second half. `gradient` takes the weights and the step."""
+    weights, mean, square = np.zeros((3, len(pace)))
+    for step in range(1, steps + 1):
+        slope = gradient(weights.astype(np.float32), step)
+        mean, square = 0.7 * mean + 0.3 * slope, 0.95 * square + 0.05 * slope**2
+        move = pace * mean / (1 - 0.7**step) / (np.sqrt(square / (1 - 0.95**step)) + 1e-6)
+        weights -= move * min(1, 2 - 2 * step / (steps + 1))
+    return weights.astype(np.float32)
