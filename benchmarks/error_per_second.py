@@ -35,7 +35,8 @@ def measure(tool, entry, table, seconds):
         test.drop(columns=entry.target).to_parquet(test_file, index=False)
         if tool == "foldwise":
             store = ["--name", entry.name, "--workspace", Path(name) / "mlruns"]
-            options = ["--target", entry.target, "--test-size", 0, "--time-limit", seconds]
+            task = "regression" if entry.task == "regression" else "classification"  # the peers are told too
+            options = ["--target", entry.target, "--task", task, "--test-size", 0, "--time-limit", seconds]
             times = {"run": timed([*FOLDWISE, "run", train_file, *options, *store])[0]}
             times["seconds"] = times["run"] + timed([*FOLDWISE, "predict", test_file, "--out", out, *store])[0]
         else:

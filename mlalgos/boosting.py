@@ -1,10 +1,12 @@
 """Boosted trees that stop early on rows that the caller holds out."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
 from mlalgos.base import LabelFromProbability
@@ -13,6 +15,7 @@ from mlalgos.crosses import Crosses, Rotations
 # Below this, the held-out rows are too precious to leave unused, so the model is grown again with them.
 _REGROW_ROWS = 5_000
 _MOST_ROUNDS = 2_000
+_ROUNDS_AT_ONCE, _MANY_ROWS = 16, 200
 _FIXED = {"objective": "l2", "subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
 _FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
 _QUICK = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "extra_trees": False}
@@ -43,14 +46,20 @@ class _Trees:
         return lightgbm.Booster(model_str=self.text)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self._booster.predict(X, num_threads=1)
+        """Raw scores. A few trees stay in the processor's cache, so many rows go three times faster in stages."""
+        rounds = max(1, self._booster.current_iteration())
+        step = _ROUNDS_AT_ONCE if len(X) >= _MANY_ROWS else rounds
+        scores: Any = 0.0
+        for start in range(0, rounds, step):
+            scores += self._booster.predict(X, start, step, raw_score=True, num_threads=1)
+        return scores
 
 
 class _LightGBM(BaseEstimator):
     """LightGBM's native interface, which costs less a call than its scikit-learn one.
 
     `crosses` and `rotations` add that many derived columns. `overshoot` multiplies the rounds of a regrown model:
-    randomised trees keep gaining after their loss on a few held-out rows has gone flat.
+    randomised trees keep gaining after their loss on a few held-out rows has gone flat. Past `seconds` it stops early.
     """
 
     def __init__(
@@ -69,6 +78,7 @@ class _LightGBM(BaseEstimator):
         crosses: int = 0,
         rotations: int = 0,
         overshoot: float = 1.0,
+        seconds: float | None = None,
         categorical: Sequence[int] = (),
         random_state: int = 0,
     ) -> None:
@@ -86,6 +96,7 @@ class _LightGBM(BaseEstimator):
         self.crosses = crosses
         self.rotations = rotations
         self.overshoot = overshoot
+        self.seconds = seconds
         self.categorical = categorical
         self.random_state = random_state
 
@@ -100,9 +111,10 @@ class _LightGBM(BaseEstimator):
     ) -> Self:
         import lightgbm
 
+        started, self.hurried_ = time.monotonic(), False
         grow = partial(lightgbm.train, keep_training_booster=True)
         params = self.get_params() | _FIXED | {"min_data_in_bin": 1 if len(X) < 500 else 3}
-        for own in ("categorical", "n_estimators", "crosses", "rotations", "overshoot"):
+        for own in ("categorical", "n_estimators", "crosses", "rotations", "overshoot", "seconds"):
             del params[own]
         classes = 0
         if is_classifier(self):
@@ -118,16 +130,27 @@ class _LightGBM(BaseEstimator):
             booster = grow(quick, table(X, y), max(3, (25 if rough else 80) // params.get("num_class", 1)))
             return booster.feature_importance("gain"), _residuals(y, booster.predict(X, num_threads=1))
 
+        def until(share: float) -> Callable[[Any], None]:
+            def watch(state: Any) -> None:
+                if self.seconds and time.monotonic() > started + share * self.seconds:
+                    self.hurried_ = True
+                    raise lightgbm.callback.EarlyStopException(state.iteration, state.evaluation_result_list)
+
+            return watch
+
         self.additions_: list[Any] = [Crosses(X, y, self.categorical, self.crosses, probe)] if self.crosses else []
         self.additions_ += [Rotations(X, y, self.categorical, self.rotations, classes)] if self.rotations else []
         X, X_val, rounds = self._widened(X), None if X_val is None else self._widened(X_val), self.n_estimators
         if X_val is not None and rounds is None:
             rows, history = table(X, y, sample_weight), dict[str, Any]()
-            stop = lightgbm.early_stopping(
-                int(np.clip(1.5 / self.learning_rate, 10, 100)), verbose=False, min_delta=1e-6
-            )
+            # Where classes part cleanly the loss creeps towards 0 for ever, at the cost of a tree a class each round.
+            patience, gain = int(np.clip(1.5 / self.learning_rate, 10, 100)), 3e-4 if classes > 2 else 1e-6
+            stop = lightgbm.early_stopping(patience, verbose=False, min_delta=gain)
+            watch = until(1 if len(X) >= _REGROW_ROWS else 0.5)
             held = [rows.create_valid(X_val, y_val, weight=sample_weight_val)]
-            booster = grow(params, rows, _MOST_ROUNDS, held, callbacks=[stop, lightgbm.record_evaluation(history)])
+            booster = grow(
+                params, rows, _MOST_ROUNDS, held, callbacks=[stop, watch, lightgbm.record_evaluation(history)]
+            )
             self.loss_curve_ = next(iter(history["valid_0"].values()))
             if len(X) >= _REGROW_ROWS:
                 self.trees_ = _Trees(booster)
@@ -137,7 +160,8 @@ class _LightGBM(BaseEstimator):
             if sample_weight is not None:
                 sample_weight = np.concatenate([sample_weight, sample_weight_val])
             X, y = np.vstack([X, X_val]), np.concatenate([y, y_val])
-        self.trees_ = _Trees(grow(params, table(X, y, sample_weight), rounds or round(8 / self.learning_rate)))
+        rounds = rounds or round(8 / self.learning_rate)
+        self.trees_ = _Trees(grow(params, table(X, y, sample_weight), rounds, callbacks=[until(1)]))
         return self
 
     def _widened(self, X: Any) -> Any:
@@ -146,8 +170,8 @@ class _LightGBM(BaseEstimator):
 
 class LightGBMClassifier(LabelFromProbability, _LightGBM):
     def predict_proba(self, X: Any) -> np.ndarray:
-        shares = self.trees_.predict(self._widened(X))
-        return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
+        scores = self.trees_.predict(self._widened(X))
+        return softmax(scores, axis=1) if scores.ndim == 2 else expit(np.column_stack([-scores, scores]))
 
 
 class LightGBMRegressor(RegressorMixin, _LightGBM):

@@ -14,13 +14,33 @@ def _kernel(shape: Shape, params: Params) -> float:
 def _process(shape: Shape, params: Params) -> float:
     rows, batch = min(shape.rows, params.get("max_rows", 4_000)), min(shape.rows, 400)
     step = 5e-4 + batch**2 * (3e-8 + 1e-10 * shape.width) + 1e-8 * min(shape.rows, 4_000) * shape.width
-    return params.get("steps", 50) * step + rows**2 * (5e-8 if params.get("link") == "logit" else 1e-8 + 4e-12 * rows)
+    solving = rows**2 * (5e-8 if params.get("link") == "logit" else 1e-8 + 4e-12 * rows)
+    if shape.rows > rows and params["local"] and params.get("link") != "logit":
+        solving = shape.rows * (7e-5 + 2e-7 * shape.width)
+    return params["steps"] * step + solving
+
+
+def _process_defaults(shape: Shape) -> Params:
+    # Most regions would hold next to none of a rare class, where a sample can favour it.
+    rare = shape.classes == 2 and shape.impurity < 0.32
+    return {"local": not rare, "steps": 70 if shape.rows > EXACT_KERNEL_ROWS and not rare else 50}
 
 
 def _network(shape: Shape, params: Params) -> float:
     sizes = [shape.width, *params.get("hidden", (128, 64)), shape.outputs]
     weights = sum(a * b for a, b in zip(sizes, sizes[1:], strict=False))
     return 0.05 + min(40 * shape.rows + 20_000, 12 * shape.rows + 200_000) * (1.2e-6 + 6e-11 * weights)
+
+
+def _periodic_defaults(shape: Shape) -> Params:
+    if shape.rows > EXACT_KERNEL_ROWS:
+        return {"hidden": (128, 128, 128)}
+    return {"dropout": 0.15, "weight_decay": 0.02, "steps": 1_500}
+
+
+def _periodic(shape: Shape, params: Params) -> float:
+    steps = min(params.get("steps", 3_000), 200 + shape.rows * shape.outputs**0.5 / 10)
+    return 0.02 + 1.3 * steps * (2e-4 + 1.5e-6 * sum(params.get("hidden", (128, 128))) + 4e-6 * shape.width)
 
 
 ENTRIES = (
@@ -88,11 +108,12 @@ ENTRIES = (
     ),
     Method(
         "gaussian_process",
-        "Learns which columns make rows alike. Often the best on smooth tables of a few thousand rows.",
+        "Learns which columns make rows alike. Often the best on smooth tables.",
         **for_both("mlalgos.gaussian_process.GaussianProcess{}"),
         space={"warp": Span(0.2, 2.0), "mix": Span(0.2, 1.5), "objective": ("leave_one_out", "evidence")},
+        defaults=_process_defaults,
         cost=_process,
-        max_rows=20_000,
+        max_rows=40_000,
         max_width=1_000,
         scales_target=True,
         averaged=True,
@@ -108,6 +129,18 @@ ENTRIES = (
         scales_target=True,
         averaged=True,
         complexity=8,
+    ),
+    Method(
+        "periodic_network",
+        "A network that can follow sharp bends in a column. Often the best where the classes are many.",
+        **for_both("mlalgos.periodic_network.PeriodicNetwork{}"),
+        defaults=_periodic_defaults,
+        space={"dropout": Span(0.02, 0.4), "frequency": Span(0.05, 2.0), "weight_decay": Span(0.002, 0.03)},
+        cost=_periodic,
+        max_rows=200_000,
+        scales_target=True,
+        averaged=True,
+        complexity=9,
     ),
     Method(
         "find_s",

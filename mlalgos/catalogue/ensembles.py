@@ -4,6 +4,8 @@ from math import log2
 
 from mlalgos.catalogue.method import Method, Params, Shape, Span, for_both
 
+MANY_CLASSES = 8  # boosting grows a tree for each, and from about here falls behind a network
+
 
 def _tree_sample(rows: int) -> int:
     """A capped sample makes a forest on many rows several times faster, and on noisy ones better."""
@@ -37,7 +39,8 @@ def _lightgbm_defaults(shape: Shape) -> Params:
     rate = 0.04 if effort < 4e5 else 0.07 if effort < 4e6 else 0.12
     leaf = max(2, min(20, shape.rows // 20)) if shape.classes else 5
     share = min(0.7, 150 / shape.width)
-    return {"learning_rate": rate, "min_child_samples": leaf, "colsample_bytree": share}
+    coarse = {"max_bin": 63, "learning_rate": max(rate, 0.1)} if shape.classes >= MANY_CLASSES else {}
+    return {"learning_rate": rate, "min_child_samples": leaf, "colsample_bytree": share, **coarse}
 
 
 def _boosting(shape: Shape, params: Params) -> float:

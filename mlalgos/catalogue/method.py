@@ -22,6 +22,7 @@ class Shape:
     words: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
     seed: int = 0
+    seconds: float | None = None  # for one fit, under a time limit
 
     @property
     def outputs(self) -> int:
@@ -74,10 +75,11 @@ class Method:
         return list(inspect.signature(resolve_name(str(self.path(classification)))).parameters)
 
     def build(self, shape: Shape, params: Params) -> Any:
-        """A new estimator. One that asks for the seed, or for the kinds of its columns, is given them."""
+        """A new estimator. One that asks for the seed, its time or the kinds of its columns is given them."""
         keys = self.keys(shape.classes > 0)
         offered = {
             "random_state": shape.seed,
+            "seconds": shape.seconds,
             "categorical": shape.categorical,
             "words": shape.words,
             "classification": shape.classes > 0,

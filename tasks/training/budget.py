@@ -63,7 +63,8 @@ class Clock(Plan):
         refits = [trial.seconds for trial in finished if timed or not trial.candidate.method.averaged]
         predicting = sum(fit.predict_seconds for trial in finished for fit in trial.fits.values())
         logging = sum(0.08 if trial.status else 0.03 for trial in self._runner.trials.values() if trial.fits)
-        return self._end - max(refits, default=0) * (2.5 if timed else 1.2) - 0.25 * predicting - logging
+        saving = 8e-9 * sum(fit.size for trial in finished for fit in trial.fits.values())
+        return self._end - max(refits, default=0) * (2.5 if timed else 1.2) - 0.25 * predicting - logging - saving
 
     def left(self) -> float:
         return max(0.0, self.deadline - time.monotonic()) * self._runner.pool.size

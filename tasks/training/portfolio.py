@@ -7,13 +7,14 @@ import numpy as np
 
 from mlalgos.catalogue import MODELS
 from mlalgos.catalogue.classical import EXACT_KERNEL_ROWS
+from mlalgos.catalogue.ensembles import MANY_CLASSES
 from mlalgos.catalogue.method import Encoding, Shape
 from schemas.settings import Settings
 from tasks.training.candidates import Candidate, Step, named_grid, variants
 from tasks.training.workbench import Workbench
 
 _IMBALANCED = 0.2
-_PROCESS_ROWS = 30_000  # past this its sample is too small a share to be worth its slow predictions
+_PROCESS_ROWS = 80_000  # past this its sample is too small a share to be worth its slow predictions
 _WIDE, _KEPT_COLUMNS = 1_000, 100
 
 
@@ -23,6 +24,10 @@ def _entry(model: str, encoding: Encoding | None = None, /, **params: Any) -> Ca
 
 def _imbalanced(bench: Workbench) -> bool:
     return bench.rows.classes > 0 and np.bincount(bench.rows.y).min() < _IMBALANCED * len(bench.rows.y)
+
+
+def _likeliest_winner(shape: Shape) -> str:
+    return "periodic_network" if shape.classes >= MANY_CLASSES else "lightgbm"
 
 
 def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
@@ -35,7 +40,7 @@ def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
         "num_leaves": 16 if small else 31,
         "learning_rate": round(rate * (1.25 if shape.rows < 2_000 else 2), 3),
     }
-    crossed = _entry("lightgbm", crosses=20, num_leaves=20 if small else 40, **share)
+    crossed = _entry("lightgbm", crosses=20, num_leaves=20 if small else 40 if classes else 100, **share)
     rotated = _entry("lightgbm", rotations=6, **randomised)
     # Every row in every tree, and levels in the order of their mean target: quick, and unlike the default.
     ordinal = share | {"categorical": (), "subsample": 1.0, "num_leaves": 24, "min_child_samples": 8}
@@ -48,21 +53,24 @@ def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
     bent = _entry(linear, "bent", **({"C": 0.1} if classes else {}))
     # Larger leaves rank the rows that are far from any rare one, where pure leaves give them all zero.
     graded = {"criterion": "entropy", "min_samples_leaf": 3, "max_features": round(min(0.4, 20 / shape.width), 3)}
-    network = _entry("mlp", "bent")
+    forest = _entry("extra_trees", **(graded if _imbalanced(bench) else {}))
+    network, bayes = _entry("periodic_network"), [_entry("naive_bayes")] if bench.featurizer.texts and classes else []
+    last = [*([_entry("svm", "ranked", C=2.0)] if small else []), _entry("random_forest", min_samples_leaf=3)]
+    if _likeliest_winner(shape) == network.model.name:
+        boosted = [rotated, _entry("lightgbm")]
+        return [_entry(linear), network, *bayes, *sharp, _entry("lda"), forest, *smooth[::-1], *boosted, bent, *last]
     return [
         _entry(linear),
         _entry("lightgbm"),
-        *([_entry("naive_bayes")] if bench.featurizer.texts and classes else []),
+        *bayes,
         _entry("lightgbm", **ordinal),
-        *([*sharp, rotated, bent, crossed, *smooth] if small else [crossed, bent, network, *sharp, rotated]),
+        *([*sharp, rotated, bent, crossed, *smooth] if small else [*sharp, crossed, bent, network, rotated]),
         *([replace(_entry("lightgbm", num_leaves=12, **share), log_target=True)] if skewed else []),
-        _entry("extra_trees", **(graded if _imbalanced(bench) else {})),
+        forest,
         *([_entry("lda")] if classes else []),
         *([network] if small else smooth),
-        _entry("mlp", alpha=0.05, dropout=0.1 if shape.width > 15 else 0.0),
         _entry("lightgbm", **randomised),
-        *([_entry("svm", "ranked", C=2.0)] if small else []),
-        _entry("random_forest", min_samples_leaf=3),
+        *last,
     ]
 
 
@@ -75,7 +83,7 @@ def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate]
         [kept, *_] = variants("filter", settings, None, classification)
         kept, narrow = Step("filter", {"k": _KEPT_COLUMNS} | kept.params), replace(bench.shape, width=_KEPT_COLUMNS)
         entries = [replace(entry, reducer=kept) for entry in _configurations(bench, narrow)]
-    models = settings.models or [entries[0].model.name, "lightgbm"]
+    models = settings.models or [entries[0].model.name, _likeliest_winner(bench.shape)]
     named = named_grid(settings, classification, models)
     plain = [c for c in named if c.resampler.name == c.reducer.name == "none" and not c.method.columns]
     questions = []

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import cloudpickle
@@ -42,7 +42,8 @@ class Trial:
 
 def fit_unit(bench: Workbench, candidate: Candidate, fold: int) -> tuple[Fit, bytes]:
     fit, pipeline = bench.fit_fold(candidate, fold)
-    return fit, cloudpickle.dumps(pipeline)
+    pickled = cloudpickle.dumps(pipeline)
+    return replace(fit, size=len(pickled)), pickled
 
 
 class Runner:
@@ -84,7 +85,7 @@ class Runner:
         for trial, fold in units:
             if not trial.sound or fold in trial.fits:
                 continue
-            if fit := self.store.get(_name(trial, fold)):
+            if fit := self.store.get(self._name(trial, fold, False)) or self.store.get(self._name(trial, fold, True)):
                 self._record(trial, fold, fit, "reused")
                 after(trial)
             else:
@@ -95,7 +96,7 @@ class Runner:
         for job, outcome in self.pool.run(jobs, deadline):
             trial, fold = job.tag
             if outcome.status == "done":
-                self.store.put(_name(trial, fold), *outcome.value)
+                self.store.put(self._name(trial, fold, outcome.value[0].hurried), *outcome.value)
                 self._record(trial, fold, outcome.value[0], "computed")
             elif fold != ALL_ROWS and trial.sound:
                 trial.end("failed" if outcome.status == "failed" else "timed_out", outcome.value)
@@ -111,11 +112,11 @@ class Runner:
                 trial.end("finished", trial.fits[0].remark)
 
     def pipeline(self, trial: Trial, fold: int) -> Pipeline:
+        fit = trial.refit if fold == ALL_ROWS else trial.fits.get(fold)
+        stored = self.store.get(self._name(trial, fold, bool(fit and fit.hurried)), pipeline=True)
         # Another run may have trimmed the store.
-        return self.store.get(_name(trial, fold), pipeline=True) or pickle.loads(
-            fit_unit(self.bench, trial.candidate, fold)[1]
-        )
+        return stored or pickle.loads(fit_unit(self.bench, trial.candidate, fold)[1])
 
-
-def _name(trial: Trial, fold: int) -> str:
-    return f"{trial.candidate.key}.{fold}"
+    def _name(self, trial: Trial, fold: int, hurried: bool) -> str:
+        """A hurried fit serves only runs that are as short of time."""
+        return f"{trial.candidate.key}.{fold}" + (f".{self.bench.fit_seconds}s" if hurried else "")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 
 from schemas.errors import InputError, RunError
 from schemas.settings import Settings
@@ -36,8 +37,8 @@ class Search:
             self._expected = sum(trial.cost for trial in trials) * len(self.every)
             self._secure(trials)
             # Fold by fold shares the most work; against the clock, whole candidates must finish.
-            by_fold = not isinstance(self.budget, Clock)
-            self._fit(sorted(trials, key=lambda trial: -trial.cost if by_fold else trial.cost), self.every, by_fold)
+            units = sorted(product(trials, self.every), key=lambda unit: unit[0].cost)
+            self._fit(units if isinstance(self.budget, Clock) else sorted(units, key=lambda u: (u[1], -u[0].cost)))
         else:
             self._search()
         self._close()
@@ -48,9 +49,7 @@ class Search:
         whole = sum(self._estimate(candidate) for candidate in [*owed, *optional]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._secure(trials)
-        if isinstance(self.budget, Clock):
-            self._secure_the_strongest(trials)
-        self._screen(trials, optional)
+        self._screen(trials, optional, self._urgent(trials))
         self._promote()
         for number in range(self.budget.tuning_rounds):
             if self.budget.left() < 0.08 * self.budget.total:
@@ -61,7 +60,7 @@ class Search:
         # A leader can still fail on a later fold.
         for trial in (field := self.field.weights()):
             if not any(other.status == "finished" for other in field):
-                self._fit([trial], self.every)
+                self._fit(product([trial], self.every))
 
     def _estimate(self, candidate: Candidate) -> float:
         known = self.runner.trials.get(candidate.key)
@@ -76,14 +75,13 @@ class Search:
             deadline = max(self.budget.deadline, time.monotonic() + _GRACE_SECONDS)
             self.runner.run([(quickest, fold) for fold in self.every], deadline)
 
-    def _secure_the_strongest(self, owed: list[Trial]) -> None:
-        """Where time is short, the likeliest winner finishes before anything else may spend it."""
+    def _urgent(self, owed: list[Trial]) -> list[Trial]:
+        """Where time is short, the likeliest winner starts all its folds before anything else may spend it."""
         plain = [t for t in owed if t.sound and t.candidate.resampler == t.candidate.reducer == NONE]
-        for trial in sorted(plain, key=lambda trial: -trial.candidate.complexity)[:1]:
-            if trial.cost * len(self.every) > _TIGHT * self.budget.left():
-                self.runner.run([(trial, fold) for fold in self.every], self.budget.deadline + 1, self._report)
+        strongest = sorted(plain, key=lambda trial: -trial.candidate.complexity)[: isinstance(self.budget, Clock)]
+        return [trial for trial in strongest if trial.cost * len(self.every) > _TIGHT * self.budget.left()]
 
-    def _screen(self, owed: list[Trial], optional: list[Candidate]) -> None:
+    def _screen(self, owed: list[Trial], optional: list[Candidate], urgent: Sequence[Trial] = ()) -> None:
         shape = self.runner.bench.shape, self.runner.bench.dense_width
         untried = {
             candidate.key: Trial(candidate, "", self._estimate(candidate))
@@ -100,7 +98,8 @@ class Search:
                 started.add(trial)
             return trial in started
 
-        self._fit([*owed, *entered], self.field.folds, wanted=wanted)
+        rest = [trial for trial in [*owed, *entered] if trial not in urgent]
+        self._fit([*product(urgent, self.every), *product(rest, self.field.folds)], wanted)
 
     def _commitment(self, started: Iterable[Trial]) -> float:
         """What it would cost to finish those that look useful, and a share of those still being screened."""
@@ -123,7 +122,7 @@ class Search:
             if trial.status is None and promising and (price <= room or first):
                 chosen.append(trial)
                 room -= price
-        self._fit(chosen, self.every)
+        self._fit(product(chosen, self.every))
 
     def _proposals(self, number: int) -> list[Candidate]:
         if self.field.perfect():
@@ -131,18 +130,10 @@ class Search:
         history = [(trial.candidate, self.field.merit(trial)) for trial in self.field.weights()]
         return propose_round(history, self.settings, self.runner.bench.shape, number)
 
-    def _fit(
-        self,
-        trials: list[Trial],
-        folds: Sequence[int],
-        by_fold: bool = False,
-        wanted: Callable[[Trial], bool] = lambda trial: True,
-    ) -> None:
-        self.budget.charge(sum(self.budget.price(trial, folds) for trial in trials if trial.sound))
-        units = [(trial, fold) for trial in trials for fold in folds]
-        self.runner.run(
-            sorted(units, key=lambda unit: unit[1]) if by_fold else units, self.budget.deadline, self._report, wanted
-        )
+    def _fit(self, units: Iterable[tuple[Trial, int]], wanted: Callable[[Trial], bool] = lambda trial: True) -> None:
+        units = list(units)
+        self.budget.charge(sum(self.budget.price(trial, [fold]) for trial, fold in units if trial.sound))
+        self.runner.run(units, self.budget.deadline, self._report, wanted)
 
     def _report(self, trial: Trial) -> None:
         self._done += trial.cost

@@ -2,10 +2,11 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlalgos.catalogue.ensembles import MANY_CLASSES
 from schemas.settings import JobSettings, Settings
 from tasks.evaluation.decision import choose_rule
 from tasks.evaluation.judge import Judge
@@ -58,10 +59,15 @@ def make_bench(data: Dataset, split: Split, judge: Judge, settings: Settings, de
     bench = Workbench(
         featurizer, featurizer.transform(frame), judge.rows, split.folds, data.target.labels, settings.seed
     )
-    if deadline is not None:
-        # Sample until the model that matters most can finish every fold in half the time.
-        room = max(deadline - time.monotonic(), 1) / 2 / math.ceil(len(split.folds) / worker_count(settings))
-        while bench.shape.rows > 2_000 and Candidate(Step("lightgbm")).cost(bench.shape, bench.dense_width) > room:
+    if deadline is not None and settings.time_limit:
+        # The model that matters most must finish every fold in about half the time: on a sample, or stopped early.
+        turns = 2 * math.ceil(len(split.folds) / worker_count(settings))
+        room = max(deadline - time.monotonic(), 1) / turns
+        bench.fit_seconds = None if settings.exhaustive else round(0.8 * settings.time_limit / turns, 2)
+        # Where the classes are many a network leads, whose cost hardly grows with them.
+        classes = bench.rows.classes if bench.rows.classes < MANY_CLASSES else 3
+        boosted = Candidate(Step("lightgbm"))
+        while bench.shape.rows > 2_000 and boosted.cost(replace(bench.shape, classes=classes), 0) > room:
             bench.row_cap = int(bench.shape.rows / 1.5)
     return bench
 

@@ -54,6 +54,8 @@ class Fit:
     remark: str | None
     seconds: float
     predict_seconds: float
+    hurried: bool  # stopped by its share of a time limit
+    size: int = 0  # of its pipeline, in bytes
 
 
 class Workbench:
@@ -69,6 +71,7 @@ class Workbench:
         self.featurizer, self.features, self.rows, self.folds = featurizer, features, rows, folds
         self.labels, self.seed = labels, seed
         self.row_cap: int | None = None  # set when the clock cannot afford every row
+        self.fit_seconds: float | None = None  # for the models that can stop at any time
         self._nodes: OrderedDict[Any, tuple[Any, int]] = OrderedDict()
 
     @cached_property
@@ -118,6 +121,8 @@ class Workbench:
         curve = [float(loss) for loss in getattr(pipeline.estimator, "loss_curve_", [])]
         if not getattr(pipeline.estimator, "consistent_", True):
             remark = "no conjunction is consistent with the rows"
+        if hurried := bool(getattr(pipeline.estimator, "hurried_", False)):
+            remark = ", and ".join(filter(None, [remark, "stopped early for the time limit"]))
         return Fit(
             predictions,
             seen,
@@ -128,6 +133,7 @@ class Workbench:
             remark,
             fitted - start,
             predicted - fitted,
+            hurried,
         ), pipeline
 
     def predict(self, pipeline: Pipeline, rows: np.ndarray) -> np.ndarray:
@@ -171,7 +177,7 @@ class Workbench:
             pipeline.centre, pipeline.scale = float(batch.y.mean()), float(batch.y.std()) or 1.0
         # Fold models that will be averaged gain from differing in their random choices too.
         seed = (self.seed + int(pipeline.rows[:6], 16)) % 2**30 if method.averaged else self.seed
-        pipeline.estimator = candidate.estimator(replace(shape, seed=seed))
+        pipeline.estimator = candidate.estimator(replace(shape, seed=seed, seconds=self.fit_seconds))
         extra: dict[str, Any] = {} if batch.weights is None else {"sample_weight": batch.weights}
 
         def target(y: Any) -> np.ndarray:
@@ -282,7 +288,7 @@ class Workbench:
 
 def _settings(estimator: Any) -> dict[str, str]:
     params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
-    dull = ("verbose", "warm_start", "copy_X", "n_jobs", "categorical", "words", "random_state")
+    dull = ("verbose", "warm_start", "copy_X", "n_jobs", "categorical", "words", "random_state", "seconds")
     return {
         key: str(value)
         for key, value in params.items()
