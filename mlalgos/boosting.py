@@ -136,6 +136,7 @@ class _LightGBM(BaseEstimator):
                     self.hurried_ = True
                     raise lightgbm.callback.EarlyStopException(state.iteration, state.evaluation_result_list)
 
+            watch.order = 40  # type: ignore[attr-defined]  # after LightGBM's own, which record the round
             return watch
 
         self.additions_: list[Any] = [Crosses(X, y, self.categorical, self.crosses, probe)] if self.crosses else []

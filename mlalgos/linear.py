@@ -34,17 +34,34 @@ class LeastSquares(LinearRegression):
         return self.t_ * np.sqrt(self.mean_variance_ + np.abs((centred @ self.covariance_ * centred).sum(axis=1)))
 
 
+class _Logistic(LogisticRegression):
+    seconds: float | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Given `seconds`, it takes about a quarter: the late iterations gain less than another model would."""
+        asked, each = self.max_iter, 6e-10 * np.size(X) * len(np.unique(y)) ** 0.5  # type: ignore[has-type]
+        self.max_iter = min(asked, max(20, int(self.seconds / 4 / each))) if self.seconds else asked
+        super().fit(X, y, sample_weight)
+        self.hurried_ = self.max_iter <= self.n_iter_.max() < asked
+        return self
+
+
 def logistic(
-    penalty: str = "l2", C: float = 1.0, l1_ratio: float = 0.5, max_iter: int = 500, random_state: int | None = None
+    penalty: str = "l2",
+    C: float = 1.0,
+    l1_ratio: float = 0.5,
+    max_iter: int = 500,
+    seconds: float | None = None,
+    random_state: int | None = None,
 ) -> LogisticRegression:
     shares = {"none": 0.0, "l2": 0.0, "l1": 1.0, "elastic_net": l1_ratio}
     if penalty not in shares:
         raise ValueError(f"penalty must be one of {', '.join(shares)}, not {penalty!r}")
     sparse = {"solver": "saga", "tol": 1e-3} if shares[penalty] else {}
     strength = np.inf if penalty == "none" else C
-    return LogisticRegression(
-        C=strength, l1_ratio=shares[penalty], max_iter=max_iter, random_state=random_state, **sparse
-    )
+    model = _Logistic(C=strength, l1_ratio=shares[penalty], max_iter=max_iter, random_state=random_state, **sparse)
+    model.seconds = seconds
+    return model
 
 
 def ridge(alpha: float | None = None) -> Ridge | RidgeCV:

@@ -47,7 +47,7 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
         lines.append(
             f"{finished[1].row.label} scores a little better, but not once its luck as the best of many is taken off."
         )
-    lines += _effects(standings.effects)
+    lines += _unfinished(standings) + _effects(standings.effects)
     if metric in test.scores and test.scored is not None:
         lines.append(
             f"On {len(test.scored.y):,} unseen test rows, "
@@ -69,6 +69,22 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
             )
         )
     return lines
+
+
+def _unfinished(standings: Standings) -> list[str]:
+    """Names a candidate that was far ahead of the best finished one when the time ran out."""
+    top = standings.entries[0]
+    if top.predictions is None or top.row.interval is None:
+        return []
+    for entry in standings.entries:
+        if entry.row.status == "raced_out" and (own := entry.predictions) and own.mean is not None:
+            lead = own.merit - top.predictions.on(own.folds).merit
+            if lead > 2 * np.ptp(top.row.interval):
+                return [
+                    f"{entry.row.label} was far ahead ({number(own.mean)}) after {counted(len(own.folds), 'fold')}, "
+                    "but had no time to finish. A longer --time-limit should give a better model."
+                ]
+    return []
 
 
 def _effects(effects: list[Effect]) -> list[str]:

@@ -17,11 +17,12 @@ from tasks.processes import usable_cores
 from tasks.training.candidates import Candidate, Step
 from tasks.training.cluster import DaskPool
 from tasks.training.pool import LocalPool, Pool
-from tasks.training.workbench import Workbench
+from tasks.training.workbench import Workbench, sample_rows
 from tasks.validation.dataset import Dataset
 
 _LARGE_CELLS = 2_000_000
 _SMALL_ROWS, _TINY_ROWS = 1_000, 400
+_SCORED_A_SECOND, _LEAST_SCORED = 4_000, 20_000  # validation rows under a time limit; the least is for one fold
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,14 @@ def split_rows(data: Dataset, settings: Settings, earlier: EarlierSplit | None) 
     count = settings.folds or (3 if large and by_size else int(np.clip(len(np.unique(rows.units)), 2, 5)))
     repeated = by_size and settings.folds is None and settings.split == "kfold"
     repeats = settings.repeats or ((1 + (effort < _SMALL_ROWS) + (effort < _TINY_ROWS)) if repeated else 1)
-    return Split(train, test, make_folds(rows, settings.split, count, repeats, settings.seed))
+    folds = make_folds(rows, settings.split, count, repeats, settings.seed)
+    if by_size and settings.time_limit:
+        # Predicting a million rows would leave no time to fit.
+        most = max(_LEAST_SCORED, int(_SCORED_A_SECOND * settings.time_limit / len(folds)))
+        folds = [
+            replace(f, valid=f.valid[sample_rows(rows.y[f.valid], rows.classes, most, settings.seed)]) for f in folds
+        ]
+    return Split(train, test, folds)
 
 
 def make_judge(data: Dataset, split: Split, settings: Settings) -> Judge:
@@ -59,11 +67,10 @@ def make_bench(data: Dataset, split: Split, judge: Judge, settings: Settings, de
     bench = Workbench(
         featurizer, featurizer.transform(frame), judge.rows, split.folds, data.target.labels, settings.seed
     )
-    if deadline is not None and settings.time_limit:
+    if deadline is not None:
         # The model that matters most must finish every fold in about half the time: on a sample, or stopped early.
-        turns = 2 * math.ceil(len(split.folds) / worker_count(settings))
-        room = max(deadline - time.monotonic(), 1) / turns
-        bench.fit_seconds = None if settings.exhaustive else round(0.8 * settings.time_limit / turns, 2)
+        room = max(deadline - time.monotonic(), 1) / 2 / math.ceil(len(split.folds) / worker_count(settings))
+        bench.fit_seconds = None if settings.exhaustive else math.ceil(2 * room) / 2
         # Where the classes are many a network leads, whose cost hardly grows with them.
         classes = bench.rows.classes if bench.rows.classes < MANY_CLASSES else 3
         boosted = Candidate(Step("lightgbm"))
@@ -78,7 +85,8 @@ def search_deadline(end: float | None, data: Dataset) -> float | None:
         return None
     # This thread has so far done about the same work in every run, so its time tells how slow the machine is today.
     closing = float(np.clip(0.85 * time.thread_time(), 2.2, 4.5))
-    return end - closing - 1e-7 * data.frame.size - 5e-6 * len(data.y) * max(1, len(data.target.labels) / 2)
+    scored = min(len(data.y), _SCORED_A_SECOND * (end - time.monotonic() + closing))
+    return end - closing - 5e-8 * data.frame.size - 5e-6 * scored * max(1, len(data.target.labels) / 2)
 
 
 def worker_count(settings: JobSettings) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_classification, make_regression
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 from sklearn.metrics import root_mean_squared_error
 from sklearn.svm import LinearSVC
@@ -13,11 +14,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import loans, stages, train
 
 import mlalgos
+from mlalgos.bayes import LinearDiscriminant
 from mlalgos.boosting import LightGBMClassifier
 from mlalgos.erm.losses import CLASSIFICATION, REGRESSION
 from mlalgos.erm.solvers import SOLVERS
 from mlalgos.kernels import KernelRidgeRegressor, SupportVectorClassifier
-from mlalgos.linear import LeastSquares
+from mlalgos.linear import LeastSquares, logistic
 from mlalgos.neural import NetworkClassifier, Perceptron
 
 EXEMPT = {
@@ -219,3 +221,26 @@ def test_crosses_find_two_columns_that_say_nothing_alone():
     models = (LightGBMClassifier(n_estimators=40, crosses=crosses).fit(X[:2_000], y[:2_000]) for crosses in (0, 5))
     plain, crossed = (model.score(X[2_000:], y[2_000:]) for model in models)
     assert crossed > 0.95 > 0.8 > plain
+
+
+def test_lda_ignores_the_rounding_of_a_column_that_is_the_sum_of_others():
+    X, y = make_classification(400, 4, n_redundant=0, random_state=0)
+    wider = np.column_stack([X, X[:, 0] - X[:, 1]])
+    model = LinearDiscriminant().fit(wider.astype(np.float32).astype(float), y)
+    np.testing.assert_allclose(model.predict_proba(wider), LinearDiscriminant().fit(X, y).predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_lightgbm_answers_many_rows_as_it_does_a_few(classes):
+    X, y = make_classification(300, 6, n_informative=4, n_classes=classes, random_state=0)
+    model = LightGBMClassifier(n_estimators=40).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X)[:5], model.predict_proba(X[:5]), rtol=1e-12)
+    assert model.score(X, y) > 0.85
+
+
+def test_a_logistic_model_is_hurried_only_where_time_cuts_it_short():
+    X, y = make_classification(300, 30, n_informative=20, random_state=0)
+    X *= np.logspace(-2, 2, 30)
+    with pytest.warns(ConvergenceWarning):
+        assert logistic(seconds=1e-9).fit(X, y).hurried_
+    assert not logistic(seconds=1e-9).fit(X[:, :2], y).hurried_

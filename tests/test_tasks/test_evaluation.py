@@ -90,6 +90,15 @@ def test_calibration_is_platt_scaling_fitted_without_each_section():
     np.testing.assert_allclose(crossed[sections == 0], platt.predict_proba(logit[sections == 0, None]), atol=0.003)
 
 
+def test_the_biases_of_many_classes_move_freely_only_after_resampling():
+    random = np.random.default_rng(0)
+    y, sections = random.choice(5, 200, p=[0.8, 0.05, 0.05, 0.05, 0.05]), np.arange(200) % 5
+    even = np.full((200, 5), 0.2)
+    free, held = (calibrate(even, y, sections, resampled)[0](even)[0, 0] for resampled in (True, False))
+    assert free == pytest.approx((y == 0).mean(), abs=0.01)
+    assert held < free - 0.05
+
+
 @pytest.mark.parametrize("name", ["recall", "precision", "specificity"])
 def test_a_floor_is_met_and_no_more(name):
     run = train(loans(3000), threshold=f"{name}>=0.85")

@@ -188,6 +188,11 @@ def test_spellings_of_a_word_merge_but_codes_stay_apart(tmp_path):
     assert column(tmp_path, "a", "A", "Aa", "AA")[1] == ["a", "A", "Aa", "AA"]
 
 
+def test_a_capital_inside_a_short_word_parts_two_levels_only_where_both_are_common(tmp_path):
+    assert column(tmp_path, *["hid", "hId"] * 3)[1] == ["hid", "hId"] * 3
+    assert column(tmp_path, *["yes"] * 5, "yEs")[1] == ["yes"] * 6
+
+
 @pytest.mark.parametrize("cells", [["007", "120", "010"], ["9007199254740993", "9007199254740992", "1"]])
 def test_leading_zeros_and_long_integers_are_not_altered(tmp_path, cells):
     assert column(tmp_path, *cells) == ("categorical", cells)

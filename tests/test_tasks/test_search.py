@@ -1,14 +1,19 @@
 import time
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import loans, stages, train
 
+from tasks.evaluation.evaluation import evaluate_trials
 from tasks.training.budget import Clock
 from tasks.training.candidates import Candidate, Step
+from tasks.training.pool import LocalPool
 from tasks.training.portfolio import opening_field
-from tasks.training.runner import Trial
+from tasks.training.runner import Runner, Trial
+from tasks.training.setup import split_rows
+from tasks.training.store import FitStore
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +49,46 @@ def test_the_clock_admits_a_candidate_only_if_the_useful_ones_can_still_finish(s
     clock, trial = Clock(searched.runner, time.monotonic() + 100), Trial(Candidate(Step("logistic")), "", 0.01)
     assert clock.admits(trial, lambda: 10, range(5))
     assert not clock.admits(trial, lambda: clock.total, range(5))
+
+
+def test_a_network_leads_where_the_classes_are_many():
+    table = loans(300)
+    with stages(table.assign(status=pd.qcut(table["income"], 10, list("abcdefghij")).astype(str)), folds=2) as run:
+        owed, optional = opening_field(run.bench, run.settings.model_copy(update={"models": [], "exhaustive": False}))
+    assert {candidate.model.name for candidate in owed} == {"logistic", "periodic_network"}
+    assert "lightgbm" in {candidate.model.name for candidate in optional}
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "periodic_network"])
+def test_a_hurried_fit_serves_only_a_run_that_is_as_short_of_time(tmp_path, model):
+    def fit(bench, seconds):
+        bench.fit_seconds = seconds
+        with closing(LocalPool(bench, 1)) as pool:
+            runner = Runner(bench, pool, FitStore(tmp_path, bench.key), None)
+            runner.run([(trial := runner.enter(Candidate(Step(model))), 0)])
+        predictions = bench.predict(runner.pipeline(trial, 0), bench.folds[0].valid)
+        np.testing.assert_allclose(predictions, trial.fits[0].predictions)
+        return trial.fits[0].remark, runner.counts["reused"]
+
+    with stages(loans()) as run:
+        found = [fit(run.bench, seconds) for seconds in (1e-9, 1e-9, None, 1e-9)]
+    hurried = "stopped early for the time limit"
+    assert found == [(hurried, 0), (hurried, 1), (None, 0), (None, 1)]
+
+
+def test_a_time_limit_samples_the_validation_rows_of_a_large_table():
+    with stages(loans(60_000), folds=2, test_size=0) as run:
+        for limit, scored in ((None, 30_000), (5, 20_000)):
+            settings = run.settings.model_copy(update={"exhaustive": False, "time_limit": limit})
+            fold = split_rows(run.data, settings, None).folds[0]
+            assert (len(fold.valid), len(fold.train)) == pytest.approx((scored, 30_000), abs=2)
+
+
+def test_the_verdict_names_a_far_better_candidate_that_did_not_finish():
+    table = loans(1_500)
+    table["status"] = np.where((table["income"] > 50) ^ (table["noise"] > 0), "bad", "good")
+    with stages(table, models="logistic,lightgbm") as run:
+        [cut] = (trial for trial in run.runner.trials.values() if trial.label == "lightgbm")
+        cut.fits, cut.status = {0: cut.fits[0]}, "raced_out"
+        verdict = evaluate_trials(run.data, run.split, run.runner, run.judge, run.settings, float("inf")).verdict
+    assert "lightgbm was far ahead" in " ".join(verdict) and "far ahead" not in " ".join(run.verdict)
