@@ -1,7 +1,7 @@
 """Boosted trees that stop early on rows that the caller holds out."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -28,6 +28,21 @@ def _residuals(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         return y - predictions
     residuals = np.eye(predictions.shape[1])[y] - predictions
     return residuals @ np.linalg.eigh(residuals.T @ residuals)[1][:, -1]
+
+
+class _Timer:
+    """A callback that ends the boosting when the clock reaches `due`."""
+
+    def __init__(self, due: float) -> None:
+        self.due, self.rang = due, False
+        self.order = 40  # after LightGBM's own, which record the round; it looks on the instance alone
+
+    def __call__(self, state: Any) -> None:
+        if time.monotonic() > self.due:
+            from lightgbm.callback import EarlyStopException
+
+            self.rang = True
+            raise EarlyStopException(state.iteration, state.evaluation_result_list)
 
 
 class _Trees:
@@ -111,7 +126,8 @@ class _LightGBM(BaseEstimator):
     ) -> Self:
         import lightgbm
 
-        started, self.hurried_ = time.monotonic(), False
+        # Half the time is kept back where the model will be grown again.
+        first, last = (_Timer(time.monotonic() + share * (self.seconds or np.inf)) for share in (0.5, 1))
         grow = partial(lightgbm.train, keep_training_booster=True)
         params = self.get_params() | _FIXED | {"min_data_in_bin": 1 if len(X) < 500 else 3}
         for own in ("categorical", "n_estimators", "crosses", "rotations", "overshoot", "seconds"):
@@ -130,15 +146,6 @@ class _LightGBM(BaseEstimator):
             booster = grow(quick, table(X, y), max(3, (25 if rough else 80) // params.get("num_class", 1)))
             return booster.feature_importance("gain"), _residuals(y, booster.predict(X, num_threads=1))
 
-        def until(share: float) -> Callable[[Any], None]:
-            def watch(state: Any) -> None:
-                if self.seconds and time.monotonic() > started + share * self.seconds:
-                    self.hurried_ = True
-                    raise lightgbm.callback.EarlyStopException(state.iteration, state.evaluation_result_list)
-
-            watch.order = 40  # type: ignore[attr-defined]  # after LightGBM's own, which record the round
-            return watch
-
         self.additions_: list[Any] = [Crosses(X, y, self.categorical, self.crosses, probe)] if self.crosses else []
         self.additions_ += [Rotations(X, y, self.categorical, self.rotations, classes)] if self.rotations else []
         X, X_val, rounds = self._widened(X), None if X_val is None else self._widened(X_val), self.n_estimators
@@ -147,14 +154,14 @@ class _LightGBM(BaseEstimator):
             # Where classes part cleanly the loss creeps towards 0 for ever, at the cost of a tree a class each round.
             patience, gain = int(np.clip(1.5 / self.learning_rate, 10, 100)), 3e-4 if classes > 2 else 1e-6
             stop = lightgbm.early_stopping(patience, verbose=False, min_delta=gain)
-            watch = until(1 if len(X) >= _REGROW_ROWS else 0.5)
+            watch = last if len(X) >= _REGROW_ROWS else first
             held = [rows.create_valid(X_val, y_val, weight=sample_weight_val)]
             booster = grow(
                 params, rows, _MOST_ROUNDS, held, callbacks=[stop, watch, lightgbm.record_evaluation(history)]
             )
             self.loss_curve_ = next(iter(history["valid_0"].values()))
             if len(X) >= _REGROW_ROWS:
-                self.trees_ = _Trees(booster)
+                self.trees_, self.hurried_ = _Trees(booster), last.rang
                 return self
             rounds = round(booster.best_iteration * (1 + len(X_val) / len(X)) * self.overshoot)
         if X_val is not None:
@@ -162,7 +169,8 @@ class _LightGBM(BaseEstimator):
                 sample_weight = np.concatenate([sample_weight, sample_weight_val])
             X, y = np.vstack([X, X_val]), np.concatenate([y, y_val])
         rounds = rounds or round(8 / self.learning_rate)
-        self.trees_ = _Trees(grow(params, table(X, y, sample_weight), rounds, callbacks=[until(1)]))
+        self.trees_ = _Trees(grow(params, table(X, y, sample_weight), rounds, callbacks=[last]))
+        self.hurried_ = first.rang or last.rang
         return self
 
     def _widened(self, X: Any) -> Any:

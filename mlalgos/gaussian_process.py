@@ -58,13 +58,16 @@ class _GaussianProcess(BaseEstimator):
         self.embedding_ = Embedding(X[some], self.warp, self.mix)
         noise, variance = self._learn(X[some], Y[some], chances[some] / chances[some].sum(), random)
         self.regions_ = None
-        if self.local and len(X) > self.max_rows and getattr(self, "link", None) != "logit":
+        if self._may_be_local() and len(X) > self.max_rows:
             self.regions_ = LocalProcesses(self._places(X), Y, noise, self.objective, random)
             return self
         rows = np.sort(random.choice(len(X), min(len(X), self.max_rows), False, chances / chances.sum()))
         self.places_ = self._places(X[rows])
         self._solve(matern(self.places_, self.places_), Y[rows], noise + LEAST_NOISE, variance)
         return self
+
+    def _may_be_local(self) -> bool:
+        return self.local
 
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The columns to fit, and each row's relative chance of being drawn."""
@@ -136,6 +139,9 @@ class GaussianProcessClassifier(LabelFromProbability, _GaussianProcess):
     ) -> None:
         super().__init__(objective, warp, mix, steps, max_rows, local, random_state)
         self.link = link
+
+    def _may_be_local(self) -> bool:
+        return self.local and self.link == "identity"
 
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.link not in ("identity", "logit"):

@@ -14,7 +14,7 @@ from tasks.training.candidates import Candidate, Step, named_grid, variants
 from tasks.training.workbench import Workbench
 
 _IMBALANCED = 0.2
-_PROCESS_ROWS = 80_000  # past this its sample is too small a share to be worth its slow predictions
+_PROCESS_ROWS = 80_000  # past this its sample is too small a share to keep up with the trees
 _WIDE, _KEPT_COLUMNS = 1_000, 100
 
 
