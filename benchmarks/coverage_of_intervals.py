@@ -10,24 +10,32 @@ from tasks.evaluation.metrics import Scored
 
 support = plain_stages()
 SEARCH = {"models": [], "exhaustive": False, "jobs": None}
+TASKS = ["binary", "rare", "multiclass", "regression", "skewed"]
+NUMERIC = {"regression", "skewed"}
 
 
 def world(rows, task, strength, seed):
     random = np.random.default_rng(seed)
     X = random.normal(size=(rows, 6))
     signal = strength * (X[:, 0] + X[:, 1] / 2 + X[:, 2] * X[:, 3] / 2) + random.logistic(size=rows)
-    y = {"binary": signal > 1, "multiclass": np.digitize(signal, [-1, 1]), "regression": signal}[task]
-    return pd.DataFrame(X).add_prefix("x").assign(status=y)
+    targets = {
+        "binary": signal > 1,
+        "rare": signal > 3 + strength,  # about 1 row in 20
+        "multiclass": np.digitize(signal, [-1, 1]),
+        "regression": signal,
+        "skewed": np.exp(signal / 4),  # like prices
+    }
+    return pd.DataFrame(X).add_prefix("x").assign(status=targets[task])
 
 
 def coverage(task, seed, search):
     """The truth is the saved model's score on 20,000 new rows."""
-    models = "ridge,svm,knn" if task == "regression" else "logistic,svm,knn"
+    models = "ridge,svm,knn" if task in NUMERIC else "logistic,svm,knn"
     options = SEARCH if search else {"models": models, "params": {"knn": {"n_neighbors": 1}}}
     run = support.train(world(1000, task, 1.5, seed), seed=seed, **options)
     new = world(20_000, task, 1.5, seed + 10_000)
     values = run.predictor.values(run.bench.featurizer.transform(new))
-    y = new["status"].to_numpy(float if task == "regression" else int)
+    y = new["status"].to_numpy(float if task in NUMERIC else int)
     truth = run.judge.metric.score(Scored(y, values, values, values))
     (low, high), (test_low, test_high) = run.winner.interval, run.test.intervals[run.judge.metric.name]
     return {
@@ -38,8 +46,8 @@ def coverage(task, seed, search):
 
 
 def noise(task, seed, search):
-    models = "ridge,svm,knn,tree,lasso" if task == "regression" else "logistic,naive_bayes,qda,knn,tree"
-    resamplers = "none" if task == "regression" else "none,smote"
+    models = "ridge,svm,knn,tree,lasso" if task in NUMERIC else "logistic,naive_bayes,qda,knn,tree"
+    resamplers = "none" if task in NUMERIC else "none,smote"
     options = SEARCH if search else {"models": models, "resamplers": resamplers, "reducers": "none,pca"}
     run = support.train(world(300, task, 0, seed), seed=seed, **options)
     return {"baseline is tied on noise": run.rows["baseline"].tied}
@@ -48,7 +56,7 @@ def noise(task, seed, search):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--tasks", nargs="*", default=["binary", "multiclass", "regression"])
+    parser.add_argument("--tasks", nargs="*", choices=TASKS, default=TASKS)
     parser.add_argument("--search", action="store_true", help="the default search, in place of a fixed grid")
     args = parser.parse_args()
     for task in args.tasks:

@@ -53,7 +53,7 @@ def summarise(results):
         return
     ratios = np.log(errors.drop(columns="foldwise") + 0.005).rsub(np.log(errors["foldwise"] + 0.005), axis=0)
     held = ratios.index.isin(HELD_OUT)
-    parts = {"all": ratios, "tuned on": ratios[~held], "held out": ratios[held]}
+    parts = {"all": ratios} | ({"tuned on": ratios[~held], "held out": ratios[held]} if held.any() else {})
     print("\nFoldwise's error ratio against")
     print(pd.DataFrame({name: np.exp(part.mean()) for name, part in parts.items()}).round(3).to_string())
     print("\nMean seconds a table\n" + seconds.mean().round(1).to_string())

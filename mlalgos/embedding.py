@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlalgos.ranks import NormalScores
+from mlalgos.ranks import NormalScores, squashed
 
 _STEPS_AT = np.array([-1.6, -0.9, -0.3, 0.3, 0.9, 1.6], np.float32)  # in normal scores
 _FARTHEST = 5
@@ -30,7 +30,7 @@ class Embedding:
 
     def prepare(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What does not depend on the weights: columns halfway to their ranks, and the shapes that can bend them."""
-        ranked, tamed = self.ranks(X), X / np.sqrt(1 + (X / _FARTHEST) ** 2)
+        ranked, tamed = self.ranks(X), squashed(X, _FARTHEST)
         steps = np.tanh(2 * (ranked[:, self.bent, None] - _STEPS_AT)) / 2
         return (ranked + tamed) / 2, np.concatenate([steps, (ranked - tamed)[:, self.bent, None]], axis=2)
 

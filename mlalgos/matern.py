@@ -1,6 +1,4 @@
-"""The kernel of the Gaussian processes, and the gradient steps that learn its distance."""
-
-from collections.abc import Callable
+"""The kernel of the Gaussian processes, and the gradients that learn its distance."""
 
 import numpy as np
 from scipy.linalg import lapack
@@ -52,14 +50,3 @@ def slopes(places: np.ndarray, Y: np.ndarray, noise: float, objective: str) -> t
         by_kernel = (2 * (inverse * (squares / diagonal[:, 0])) @ inverse - pulled - pulled.T) / (squares.mean() + 1e-9)
     pulls = by_kernel * decay
     return pulls @ places - pulls.sum(axis=1)[:, None] * places, float(np.trace(by_kernel)) / 2, variance
-
-
-def descend(gradient: Callable[[np.ndarray, int], np.ndarray], pace: np.ndarray, steps: int) -> np.ndarray:
-    """Adam from zero, at a rate that falls over the second half. `gradient` takes the weights and the step."""
-    weights, mean, square = np.zeros((3, len(pace)))
-    for step in range(1, steps + 1):
-        slope = gradient(weights.astype(np.float32), step)
-        mean, square = 0.7 * mean + 0.3 * slope, 0.95 * square + 0.05 * slope**2
-        move = pace * mean / (1 - 0.7**step) / (np.sqrt(square / (1 - 0.95**step)) + 1e-6)
-        weights -= move * min(1, 2 - 2 * step / (steps + 1))
-    return weights.astype(np.float32)

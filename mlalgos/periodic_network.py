@@ -9,18 +9,16 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mlalgos.adam import Adam
 from mlalgos.base import LabelFromProbability, encode_classes, row_weights
 from mlalgos.periodic_layers import PeriodicLayers
+from mlalgos.ranks import squashed
 
 _BATCH = 128
 _STRETCH = 50  # steps between looks at the held-out rows
 _FINISH = 0.3  # of the steps, again at a falling rate
 _PASSES = 40  # over the rows, where none are held out
 _FARTHEST = 3
-
-
-def _tamed(X: np.ndarray) -> np.ndarray:
-    return X / np.hypot(1, X / _FARTHEST)
 
 
 class _Training:
@@ -32,14 +30,17 @@ class _Training:
         """`worth` weighs the rows."""
         self.layers, self._X, self._Y, self._random = network.layers_, X, Y, random
         self._worth = (worth / worth.mean()).astype(np.float32)
-        self._classify, self.steps = is_classifier(network), 0
-        self._pace = self.layers.pace * np.float32(network.learning_rate)
+        self._classify = is_classifier(network)
+        self._adam = Adam(self.layers.pace * network.learning_rate, momentum=0.9)
         self._kept = 1 - 4 * self.layers.decay * np.float32(network.learning_rate * network.weight_decay)
         self.average = self.layers.weights.copy()
-        self._mean, self._square = np.zeros((2, len(self._pace)), np.float32)
         # Drawing a new mask for each step would cost as much as the step.
         masks = random.random(8 * _BATCH * max(network.hidden, default=1), np.float32) >= network.dropout
         self._masks = masks / np.float32(1 - network.dropout)
+
+    @property
+    def steps(self) -> int:
+        return self._adam.steps
 
     def run(self, rows: int, rates: Iterable[float]) -> None:
         """A step for each rate, on batches from the first `rows` rows."""
@@ -54,15 +55,7 @@ class _Training:
                 outputs = np.exp(np.maximum(outputs - outputs.max(axis=0), -20))
                 outputs /= outputs.sum(axis=0)
             gradient = self.layers.gradient(trace, (outputs - self._Y[batch].T) * self._worth[batch]) + 1e-12
-            self.steps += 1
-            self._mean *= 0.9
-            self._mean += gradient
-            self._square *= 0.95
-            self._square += np.square(gradient, out=gradient)
-            move = self._mean / (np.sqrt(self._square) + 1e-5)
-            move *= self._pace
-            move *= 0.447 * float(rate) * min(1, self.steps / 20)  # the sums are 10 and 20 times the means
-            weights -= move
+            self._adam.step(weights, gradient, float(rate) * min(1, (self.steps + 1) / 20))
             if self.steps % 4 == 0:
                 weights *= self._kept
                 self.average += (weights - self.average) * max(0.03, min(1, 16 / self.steps))
@@ -121,7 +114,7 @@ class _PeriodicNetwork(BaseEstimator):
         if X_val is not None:
             X, y = np.vstack([X, X_val], dtype=np.float32), np.concatenate([y, y_val])
             worth = np.concatenate([worth, row_weights(X_val, sample_weight_val)])
-        X, (Y, offsets) = _tamed(X), self._targets(y)
+        X, (Y, offsets) = squashed(X, _FARTHEST), self._targets(y)
         self.centre_ = X.mean(axis=0)
         X -= self.centre_
         self.layers_ = PeriodicLayers(X, self.hidden, offsets, self.frequency, random)
@@ -146,7 +139,7 @@ class _PeriodicNetwork(BaseEstimator):
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X, weights = validate_data(self, X, reset=False, dtype=float), self.layers_.weights.astype(float)
-        blocks = ((_tamed(X[start : start + 500]) - self.centre_).T for start in range(0, len(X), 500))
+        blocks = ((squashed(X[start : start + 500], _FARTHEST) - self.centre_).T for start in range(0, len(X), 500))
         return np.hstack([self.layers_.forward(block, weights)[0] for block in blocks]).T
 
 

@@ -1,9 +1,14 @@
-"""Numbers as the normal scores of their ranks, which tames outliers and skew."""
+"""Two ways to tame outliers: squashing, and the normal scores of ranks, which also undo skew."""
 
 import numpy as np
 from scipy.special import ndtri
 
 _KNOTS = 100
+
+
+def squashed(X: np.ndarray, farthest: float) -> np.ndarray:
+    """Nearly unchanged near 0, and never beyond `farthest`."""
+    return X / np.hypot(1, X / farthest)
 
 
 class NormalScores:

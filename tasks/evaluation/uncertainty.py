@@ -15,6 +15,7 @@ _BLOCKS = 2_000
 # Folds share training rows, so the gap between two candidates varies more than resampling the rows shows. This factor
 # keeps noise from making a winner; benchmarks/coverage_of_intervals.py checks it.
 _FOLD_WIDENING = 1.25
+_LEAN = 2  # standard errors for each unit of the resamples' skewness; the same benchmark checks it
 
 
 class Bootstrap:
@@ -48,7 +49,12 @@ class Bootstrap:
 
 
 def _interval(metric: Metric, score: float, shifts: np.ndarray, y: np.ndarray) -> Interval:
-    low, high = np.quantile(shifts[np.isfinite(shifts)], [0.025, 0.975]) if np.isfinite(shifts).any() else (0, 0)
+    shifts = shifts[np.isfinite(shifts)] if np.isfinite(shifts).any() else np.zeros(1)
+    low, high = np.quantile(shifts, [0.025, 0.975])
+    if spread := shifts.std():
+        # A score that rests on a few bad rows is mostly drawn with too few of them, so its long side reaches further.
+        lean = _LEAN * spread * np.mean(((shifts - shifts.mean()) / spread) ** 3)
+        low, high = low + min(lean, 0), high + max(lean, 0)
     if y.dtype.kind == "i" and score == metric.bounds[metric.sign > 0]:
         # Every resample of a perfect score is perfect; the rule of three says what could still be missed.
         high = 3 / max(3, np.unique(y, return_counts=True)[1].min())

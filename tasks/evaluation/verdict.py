@@ -72,7 +72,7 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
 
 
 def _unfinished(standings: Standings) -> list[str]:
-    """Names a candidate that was far ahead of the best finished one when the time ran out."""
+    """Names a candidate that was far ahead of the best finished one when the search ran out of its budget."""
     top = standings.entries[0]
     if top.predictions is None or top.row.interval is None:
         return []
@@ -82,7 +82,7 @@ def _unfinished(standings: Standings) -> list[str]:
             if lead > 2 * np.ptp(top.row.interval):
                 return [
                     f"{entry.row.label} was far ahead ({number(own.mean)}) after {counted(len(own.folds), 'fold')}, "
-                    "but had no time to finish. A longer --time-limit should give a better model."
+                    "but had no time to finish. Allow more with --time-limit for a better model."
                 ]
     return []
 

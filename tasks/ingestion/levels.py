@@ -23,20 +23,22 @@ def level_key(level: str) -> str:
 
 def merge_spellings(levels: list[str], counts: np.ndarray) -> dict[str, str]:
     """Each variant spelling, mapped to the commonest spelling of its level."""
-    kept: dict[str, list[tuple[str, int]]] = {}
+    count = dict(zip(levels, counts.tolist(), strict=True))
+
+    def meant_to_differ(level: str, commoner: str) -> bool:
+        """A capital inside a short word, as in `hid` and `hId`, is no slip where both are common."""
+        capital = any(map(_INNER_CAPITAL.fullmatch, (level, commoner)))
+        return capital and level.split() != commoner.split() and 2 * count[level] >= count[commoner]
+
+    kept: dict[str, list[str]] = {}
     merged = {}
-    for negated, level in sorted(zip((-counts).tolist(), levels, strict=True)):
+    for level in sorted(levels, key=lambda level: (-count[level], level)):
         kin = kept.setdefault(level_key(level), [])
-        if same := [other for other, count in kin if not (-2 * negated >= count and _meant_to_differ(level, other))]:
+        if same := [other for other in kin if not meant_to_differ(level, other)]:
             merged[level] = same[0]
         else:
-            kin.append((level, -negated))
+            kin.append(level)
     return merged
-
-
-def _meant_to_differ(one: str, other: str) -> bool:
-    """A capital inside a short word, as in `hid` and `hId`, is no slip where both are common."""
-    return one.split() != other.split() and any(map(_INNER_CAPITAL.fullmatch, (one, other)))
 
 
 class Vocabulary:

@@ -38,7 +38,7 @@ def diagnose(trial: Trial, runner: Runner, judge: Judge, deadline: float) -> lis
 
     points = []
     for job in (job for job in jobs if job in done and job.tag == "size"):
-        valid, values = OutOfFold(judge, (0,), done[job][0]), done[job][1]
+        valid, values = OutOfFold(judge, (0,), done[job][0], trial.candidate), done[job][1]
         y, shares = rows.y[job.arguments[2]], valid.calibrator(values) if valid.calibrator else values
         trained = judge.metric.score(
             Scored(y, values, shares, judge.rule.fit(shares, y)(shares) if rows.classes else values)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 from support import for_task, loans, train
@@ -79,6 +80,17 @@ def test_an_interval_matches_the_binomial_one_and_widens_for_groups():
     copies = Scored(*(np.repeat(part, 4, axis=0) for part in scored))
     grouped = Bootstrap(np.arange(16000) // 4, 0).intervals([accuracy], copies, {"accuracy": score})["accuracy"]
     assert grouped == pytest.approx((low, high))
+
+
+def test_the_interval_of_an_auc_on_few_positives_covers_the_truth():
+    auc, y, covered = METRICS["binary"]["roc_auc"], (np.arange(400) < 20).astype(int), 0
+    truth = stats.norm.cdf(2.5 / 2**0.5)
+    for seed in range(100):
+        shares = stats.norm.cdf(np.random.default_rng(seed).normal(2.5 * y - 1))
+        scored = Scored(y, both := np.column_stack([1 - shares, shares]), both, y)
+        low, high = Bootstrap(np.arange(400), seed).intervals([auc], scored, {"roc_auc": auc.score(scored)})["roc_auc"]
+        covered += low <= truth <= high
+    assert covered >= 88
 
 
 def test_calibration_is_platt_scaling_fitted_without_each_section():
