@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ from mlalgos.bayes import LinearDiscriminant
 from mlalgos.boosting import LightGBMClassifier
 from mlalgos.erm.losses import CLASSIFICATION, REGRESSION
 from mlalgos.erm.solvers import SOLVERS
+from mlalgos.forests import ExtraTreesRegressor
 from mlalgos.kernels import KernelRidgeRegressor, SupportVectorClassifier
 from mlalgos.linear import LeastSquares, logistic
 from mlalgos.neural import NetworkClassifier, Perceptron
@@ -244,3 +246,12 @@ def test_a_logistic_model_is_hurried_only_where_time_cuts_it_short():
     with pytest.warns(ConvergenceWarning):
         assert logistic(seconds=1e-9).fit(X, y).hurried_
     assert not logistic(seconds=1e-9).fit(X[:, :2], y).hurried_
+
+
+def test_a_forest_is_stored_small_and_whole_even_after_a_second_fit():
+    X, y = make_regression(300, 5, random_state=0)
+    forest = ExtraTreesRegressor(10, random_state=0).fit(X, y)
+    assert len(stored := pickle.dumps(forest)) < len(pickle.dumps(forest.estimators_)) / 3
+    opened = pickle.loads(stored)
+    assert (opened.predict(X + 1) == forest.predict(X + 1)).all()
+    assert pickle.loads(pickle.dumps(opened.fit(X, -y))).predict(X) == pytest.approx(-y)
