@@ -3,11 +3,23 @@
 import numpy as np
 
 from tasks.evaluation.judge import OutOfFold
+from tasks.training.runner import Trial
 
 _STEPS = 20
 _MOST_MEMBERS = 7  # more gain next to nothing, and each one slows every prediction
 _CELLS = 400_000
 _SPREAD = 60  # rows' worth of error, charged for the sum of the squared weights
+
+
+def contenders(field: dict[Trial, OutOfFold]) -> dict[Trial, OutOfFold]:
+    """Without the tuned twins that do not beat their model's untuned best: they would only add chances to be lucky."""
+    untuned = sorted((trial for trial in field if not trial.tuned), key=lambda trial: field[trial].merit)
+    bars = {trial.candidate.model.name: field[trial].merit for trial in untuned}
+    return {
+        trial: own
+        for trial, own in field.items()
+        if not trial.tuned or own.merit > bars.get(trial.candidate.model.name, -np.inf)
+    }
 
 
 class Blender:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from schemas.results import Effect, Row
-from tasks.evaluation.blending import Blender
+from tasks.evaluation.blending import Blender, contenders
 from tasks.evaluation.judge import Judge, OutOfFold
 from tasks.evaluation.metrics import Scored
 from tasks.evaluation.uncertainty import Comparison
@@ -119,11 +119,8 @@ def _fill(row: Row, predictions: OutOfFold, members: dict[Trial, float]) -> None
 
 
 def _blend(entries: list[Entry]) -> Entry | None:
-    field = {
-        e.trial: e.predictions
-        for e in entries
-        if e.trial and e.predictions and e.row.status == "finished" and e.trial.candidate != BASELINE
-    }
+    finished = {e.trial: e.predictions for e in entries if e.trial and e.predictions and e.row.status == "finished"}
+    field = contenders({trial: own for trial, own in finished.items() if trial.candidate != BASELINE})
     if len({trial.candidate.model.name for trial in field}) < 2:
         return None
     blender = Blender(list(field.values()))

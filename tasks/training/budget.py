@@ -41,8 +41,8 @@ class Plan:
                 room -= self.price(trial, screen)
         return chosen
 
-    def admits(self, trial: Trial, committed: Callable[[], float], every: Sequence[int]) -> bool:
-        """Whether one of the shortlist may start, when its turn comes."""
+    def admits(self, trial: Trial, committed: Callable[[], float], folds: Sequence[int]) -> bool:
+        """Whether one of the shortlist may go on to finish these folds, when its turn comes."""
         return True
 
 
@@ -85,5 +85,5 @@ class Clock(Plan):
         """Estimates can be far out, so each is judged when its turn comes, by the fits timed until then."""
         return optional
 
-    def admits(self, trial: Trial, committed: Callable[[], float], every: Sequence[int]) -> bool:
-        return self.price(trial, every) + committed() <= self.left()
+    def admits(self, trial: Trial, committed: Callable[[], float], folds: Sequence[int]) -> bool:
+        return self.price(trial, folds) + committed() <= self.left()

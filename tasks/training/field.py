@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tasks.evaluation.blending import Blender
+from tasks.evaluation.blending import Blender, contenders
 from tasks.evaluation.judge import Judge
 from tasks.training.candidates import BASELINE
 from tasks.training.runner import Runner, Trial
@@ -29,8 +29,11 @@ class Field:
         if not trials:
             return {}
         if set(trials) != self._weights.keys():
-            blender = Blender([self._judge.of(trial, self.folds) for trial in trials])
-            weights, best = dict(zip(trials, blender.weights(), strict=True)), max(trials, key=self.merit)
+            field = contenders({trial: self._judge.of(trial, self.folds) for trial in trials})
+            weights = dict.fromkeys(trials, 0.0) | dict(
+                zip(field, Blender(list(field.values())).weights(), strict=True)
+            )
+            best = max(trials, key=self.merit)
             trials.sort(key=lambda trial: (trial is not best, -weights[trial], -self.merit(trial)))
             self._weights = {trial: weights[trial] for trial in trials}
         return self._weights

@@ -74,8 +74,9 @@ def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
     ]
 
 
-def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate], list[Candidate]]:
-    """The candidates that are owed a try, and those that follow as the budget allows."""
+def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate], list[Candidate], list[Candidate]]:
+    """The candidates that are owed a try; those that follow as the budget allows; and the dearer questions about SMOTE
+    and PCA, which seldom win and so wait until the leaders have finished."""
     classification = bench.rows.classes > 0
     entries = _configurations(bench, bench.shape)
     if len(bench.featurizer.names) > _WIDE and not settings.reducers:
@@ -102,4 +103,4 @@ def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate]
         if (name := entry.model.name) in allowed or not settings.models
         for step in variants(name, settings, entry.method, classification)
     ]
-    return [*named, *owed], [*optional, *questions]
+    return [*named, *owed], optional, [question for question in questions if question not in owed]

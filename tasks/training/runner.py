@@ -26,6 +26,7 @@ class Trial:
     refit: Fit | None = None
     status: Status | None = None
     reason: str | None = None
+    tuned: bool = False  # its settings were proposed by the tuner
 
     def end(self, status: Status, reason: str | None = None) -> None:
         self.status, self.reason = status, reason

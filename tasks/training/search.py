@@ -44,9 +44,9 @@ class Search:
         self._close()
 
     def _search(self) -> None:
-        owed, optional = opening_field(self.runner.bench, self.settings)
+        owed, optional, questions = opening_field(self.runner.bench, self.settings)
         trials = [self.runner.enter(candidate) for candidate in owed]
-        whole = sum(self._estimate(candidate) for candidate in [*owed, *optional]) * len(self.every)
+        whole = sum(self._estimate(candidate) for candidate in [*owed, *optional, *questions]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._secure(trials)
         self._screen(trials, optional, self._urgent(trials))
@@ -55,7 +55,7 @@ class Search:
             if self.budget.left() < 0.08 * self.budget.total:
                 break
             # What the first round had no room for is still a better bet than a tuned twin.
-            self._screen([], [*optional, *self._proposals(number)])
+            self._screen([], [*optional, *questions], proposals=self._proposals(number))
             self._promote()
         # A leader can still fail on a later fold.
         for trial in (field := self.field.weights()):
@@ -81,22 +81,36 @@ class Search:
         strongest = sorted(plain, key=lambda trial: -trial.candidate.complexity)[: isinstance(self.budget, Clock)]
         return [trial for trial in strongest if trial.cost * len(self.every) > _TIGHT * self.budget.left()]
 
-    def _screen(self, owed: list[Trial], optional: list[Candidate], urgent: Sequence[Trial] = ()) -> None:
+    def _screen(
+        self,
+        owed: list[Trial],
+        optional: list[Candidate],
+        urgent: Sequence[Trial] = (),
+        proposals: Sequence[Candidate] = (),
+    ) -> None:
         shape = self.runner.bench.shape, self.runner.bench.dense_width
         untried = {
             candidate.key: Trial(candidate, "", self._estimate(candidate))
-            for candidate in optional
+            for candidate in [*optional, *proposals]
             if not (known := self.runner.trials.get(candidate.key)) or not (known.fits or known in owed)
         }
         suited = [trial for trial in untried.values() if not trial.candidate.obstacle(*shape)]
         shortlist = self.budget.shortlist(owed, suited, self.field.folds, self.every)
         entered = [self.runner.enter(trial.candidate) for trial in shortlist]
+        for trial in entered:
+            trial.tuned = trial.candidate not in optional
         started = set(owed)
 
+        def affordable(trial: Trial, folds: Sequence[int]) -> bool:
+            return self.budget.admits(trial, lambda: self._commitment(started - {trial}), folds)
+
         def wanted(trial: Trial) -> bool:
-            if trial not in started and self.budget.admits(trial, lambda: self._commitment(started), self.every):
+            if trial not in started and affordable(trial, self.every):
                 started.add(trial)
-            return trial in started
+            elif trial.fits and trial not in owed and not affordable(trial, self.field.folds):
+                # Its first fits show that it is far dearer than was thought, and would crowd out the leaders.
+                trial.end("timed_out", OUT_OF_TIME.value)
+            return trial in started and trial.sound
 
         rest = [trial for trial in [*owed, *entered] if trial not in urgent]
         self._fit([*product(urgent, self.every), *product(rest, self.field.folds)], wanted)

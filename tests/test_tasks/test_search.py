@@ -1,19 +1,26 @@
 import time
 from contextlib import closing
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import loans, stages, train
 
+from tasks.evaluation.blending import contenders
 from tasks.evaluation.evaluation import evaluate_trials
 from tasks.training.budget import Clock
 from tasks.training.candidates import Candidate, Step
 from tasks.training.pool import LocalPool
 from tasks.training.portfolio import opening_field
 from tasks.training.runner import Runner, Trial
+from tasks.training.search import Search
 from tasks.training.setup import split_rows
 from tasks.training.store import FitStore
+
+
+def opening(run):
+    return opening_field(run.bench, run.settings.model_copy(update={"models": [], "exhaustive": False}))
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +47,9 @@ def test_one_worker_and_two_give_the_same_result(searched):
 def test_a_very_wide_table_is_filtered_for_all_but_the_owed():
     numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 1_001))).add_prefix("x")
     with stages(numbers.assign(status=["a", "b"] * 30), folds=2) as run:
-        owed, optional = opening_field(run.bench, run.settings.model_copy(update={"models": [], "exhaustive": False}))
+        owed, optional, _ = opening(run)
     assert {candidate.reducer.name for candidate in owed} == {"none", "pca"}
-    assert {candidate.reducer.name for candidate in optional} == {"filter", "pca"}
+    assert {candidate.reducer.name for candidate in optional} == {"filter"}
 
 
 def test_the_clock_admits_a_candidate_only_if_the_useful_ones_can_still_finish(searched):
@@ -51,10 +58,34 @@ def test_the_clock_admits_a_candidate_only_if_the_useful_ones_can_still_finish(s
     assert not clock.admits(trial, lambda: clock.total, range(5))
 
 
+def test_a_candidate_that_proves_too_slow_gives_way():
+    with stages(loans(), folds=5) as run:
+        settings = run.settings.model_copy(update={"exhaustive": False})
+        search = Search(run.runner, run.judge, settings, time.monotonic() + 100)
+        search.budget.price = lambda trial, folds: 1e9 if trial.fits and trial.label == "tree" else 0
+        search._screen([], [Candidate(Step("tree")), Candidate(Step("lda"))])
+        search._close()
+    trials = {trial.label: trial for trial in run.runner.trials.values()}
+    assert trials["tree"].status == "raced_out" and "time limit" in trials["tree"].reason
+    assert len(trials["tree"].fits) < 3 and trials["lda"].status == "finished"
+
+
+def test_a_tuned_twin_joins_the_blend_only_if_it_beats_the_untuned(searched):
+    field = {t: searched.judge.of(t) for t in searched.runner.trials.values() if t.status == "finished"}
+    beaten = {
+        twin
+        for twin, other in permutations(field, 2)
+        if twin.tuned and not other.tuned and twin.candidate.method is other.candidate.method
+        if field[twin].merit <= field[other].merit
+    }
+    [blend] = (entry for entry in searched.standings.entries if entry.row.label == "blend")
+    assert beaten and contenders(field).keys() == field.keys() - beaten and not beaten & blend.members.keys()
+
+
 def test_a_network_leads_where_the_classes_are_many():
     table = loans(300)
     with stages(table.assign(status=pd.qcut(table["income"], 10, list("abcdefghij")).astype(str)), folds=2) as run:
-        owed, optional = opening_field(run.bench, run.settings.model_copy(update={"models": [], "exhaustive": False}))
+        owed, optional, _ = opening(run)
     assert {candidate.model.name for candidate in owed} == {"logistic", "periodic_network"}
     assert "lightgbm" in {candidate.model.name for candidate in optional}
 
