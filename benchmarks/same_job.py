@@ -29,9 +29,9 @@ def foldwise(folder, target, params):
 
 
 def pycaret(folder, target):
-    seconds, out = timed(
-        [peer_python("pycaret"), HERE / "peers" / "compare_models.py", "table.csv", target], cwd=folder
-    )
+    # Its workers each start LightGBM on every core; left to spin, those threads can multiply its time by six.
+    python = ["env", "OMP_WAIT_POLICY=passive", peer_python("pycaret")]
+    seconds, out = timed([*python, HERE / "peers" / "compare_models.py", "table.csv", target], cwd=folder)
     return seconds, float(out.split()[-1])
 
 
