@@ -112,18 +112,11 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_harms_nothing(tmp_pat
     def limited():
         resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, 5_000_000))
 
-    done = foldwise(
-        "run",
-        "loans.csv",
-        "--target",
-        "status",
-        "--models",
-        "extra_trees",
-        "--exhaustive",
-        cwd=tmp_path,
-        status=1,
-        preexec_fn=limited,
-    )
+    # Each fit of so many trees is past the limit, while the databases stay under it.
+    job = 'data = "loans.csv"\ntarget = "status"\nparams.extra_trees.n_estimators = 500\n'
+    (tmp_path / "large.toml").write_text(job)
+    words = ["run", "large.toml", "--models", "extra_trees", "--exhaustive"]
+    done = foldwise(*words, cwd=tmp_path, status=1, preexec_fn=limited)
     assert "The disk is full" in done.stderr
     assert not list(tmp_path.glob("mlruns/fits/*/.*"))
     assert foldwise_json("predict", "loans.csv", "--out", "o.csv", cwd=tmp_path)["version"] == 1
