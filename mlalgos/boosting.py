@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
-from mlalgos.base import LabelFromProbability
+from mlalgos.base import LabelFromProbability, row_weights
 from mlalgos.crosses import Crosses, Rotations
 
 # Below this, the held-out rows are too precious to leave unused, so the model is grown again with them.
@@ -163,10 +163,11 @@ class _LightGBM(BaseEstimator):
             if len(X) >= _REGROW_ROWS:
                 self.trees_, self.hurried_ = _Trees(booster), last.rang
                 return self
-            rounds = round(booster.best_iteration * (1 + len(X_val) / len(X)) * self.overshoot)
+            added = row_weights(X_val, sample_weight_val).sum() / row_weights(X, sample_weight).sum()
+            rounds = round(booster.best_iteration * (1 + added) * self.overshoot)
         if X_val is not None:
-            if sample_weight is not None:
-                sample_weight = np.concatenate([sample_weight, sample_weight_val])
+            if sample_weight is not None or sample_weight_val is not None:
+                sample_weight = np.concatenate([row_weights(X, sample_weight), row_weights(X_val, sample_weight_val)])
             X, y = np.vstack([X, X_val]), np.concatenate([y, y_val])
         rounds = rounds or round(8 / self.learning_rate)
         self.trees_ = _Trees(grow(params, table(X, y, sample_weight), rounds, callbacks=[last]))

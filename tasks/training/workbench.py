@@ -190,7 +190,8 @@ class Workbench:
                 share = (
                     np.bincount(batch.y, batch.weights, classes)[batch.y_stop] / np.bincount(batch.y_stop)[batch.y_stop]
                 )
-                extra["sample_weight_val"] = share / share.mean()
+                # They grow or shrink as the rest did, since some models go on to train on them.
+                extra["sample_weight_val"] = share / share.mean() * len(batch.y) / (len(train) - len(batch.y_stop))
         pipeline.estimator.fit(batch.X.astype(float) if method.precise else batch.X, target(batch.y), **extra)
         sampled = len(train) < given or len(batch.y) == method.max_rows
         return (

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from support import codes, for_task, loans, train
 
+from mlalgos.boosting import _REGROW_ROWS
 from schemas.errors import InputError, RunError
 from tasks.training.candidates import Candidate, Step
 from tasks.training.store import FitStore
@@ -212,6 +213,14 @@ def test_probabilities_keep_the_true_rate_after_resampling(resampler):
     assert run.model.predict(loans(20_000, seed=1, rate=0.05))["probability_bad"].mean() == pytest.approx(
         0.05, rel=0.15
     )
+
+
+def test_boosting_keeps_the_true_rate_where_only_its_fold_models_are_grown_again():
+    run = train(loans(30_000, rate=0.12), models="lightgbm", resamplers="under")
+    [trial] = run.standings.winner.members
+    assert trial.fits[0].class_counts.sum() < _REGROW_ROWS <= trial.refit.class_counts.sum()
+    shares = run.model.predict(loans(20_000, seed=1, rate=0.12))["probability_bad"]
+    assert shares.mean() == pytest.approx(0.12, rel=0.08)
 
 
 def test_the_store_of_fits_keeps_its_bound_and_survives_damage(tmp_path):
