@@ -17,7 +17,7 @@ BARE = f"""
 import gc, os, sys, time
 gc.disable()
 sys.path.append({str(HERE.parent / "tests")!r})
-from tasks.environment import prepare_environment
+from tasks.runtime.environment import prepare_environment
 prepare_environment()
 import lightgbm, support
 from tasks.reporting.report import build_report
@@ -25,7 +25,7 @@ gc.freeze()
 gc.enable()
 with support.stages("run.csv", "target", models=[], exhaustive=False, jobs=None) as run:
     start = time.perf_counter()
-    build_report(run.evaluation, run.runner, run.judge, run.settings, float("inf"))
+    build_report(run.evaluation, None, run.runner.pool, float("inf"))
     print(time.perf_counter() - start, flush=True)
 os._exit(0)
 """
@@ -68,7 +68,7 @@ def scoring():
             )
         )
 
-    from tasks.environment import prepare_environment
+    from tasks.runtime.environment import prepare_environment
 
     prepare_environment()
     import mlflow

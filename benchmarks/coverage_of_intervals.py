@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from harness import plain_stages
 
-from tasks.evaluation.metrics import Scored
+from tasks.metrics.definitions import Scored
 
 support = plain_stages()
 SEARCH = {"models": [], "exhaustive": False, "jobs": None}
@@ -34,10 +34,10 @@ def coverage(task, seed, search):
     options = SEARCH if search else {"models": models, "params": {"knn": {"n_neighbors": 1}}}
     run = support.train(world(1000, task, 1.5, seed), seed=seed, **options)
     new = world(20_000, task, 1.5, seed + 10_000)
-    values = run.predictor.values(run.bench.featurizer.transform(new))
+    values = run.predictor.values(run.fitter.featurizer.transform(new))
     y = new["status"].to_numpy(float if task in NUMERIC else int)
-    truth = run.judge.metric.score(Scored(y, values, values, values))
-    (low, high), (test_low, test_high) = run.winner.interval, run.test.intervals[run.judge.metric.name]
+    truth = run.scorer.metric.score(Scored(y, values, values, values))
+    (low, high), (test_low, test_high) = run.winner.interval, run.test.intervals[run.scorer.metric.name]
     return {
         "cv covers": low <= truth <= high,
         "test covers": test_low <= truth <= test_high,

@@ -85,7 +85,7 @@ def mixed_table(rows, columns=30, classes=2, seed=0):
 def plain_stages():
     """The tests' way to run the stages with no Prefect and no MLflow."""
     sys.path.append(str(HERE.parent / "tests"))
-    from tasks.environment import prepare_environment
+    from tasks.runtime.environment import prepare_environment
 
     prepare_environment()
     return importlib.import_module("support")

@@ -1,5 +1,5 @@
 """The Prefect flows, one a file."""
 
-from tasks.environment import prepare_environment
+from tasks.runtime.environment import prepare_environment
 
 prepare_environment()

@@ -4,21 +4,25 @@ from contextlib import closing
 
 from prefect import flow
 
+from flows.stage import stage
+from flows.steps import flow_tags, ingest
 from schemas.results import ExploreResult
 from schemas.settings import ExploreSettings
-from tasks.exploration.task import cluster, describe, preprocess, publish, report, validate
-from tasks.ingestion.task import ingest
-from tasks.training.pool import LocalPool
-from tasks.training.setup import worker_count
+from tasks.exploration.comparing import compare_clusterers
+from tasks.exploration.exploration import audit_without_target, discover, to_points
+from tasks.operations.publishing_exploration import publish_exploration
+from tasks.reporting.exploration_report import draw_maps
+from tasks.runtime.pool import LocalPool
+from tasks.tracking.workspace import Workspace
 
 
 @flow(name="explore", validate_parameters=False, persist_result=False)
 def explore_flow(settings: ExploreSettings) -> ExploreResult:
-    table = ingest(settings, [], [])
-    audit = validate(table, settings)
-    terrain = preprocess(audit, settings)
-    with closing(LocalPool(terrain.sample, worker_count(settings))) as pool:
-        clusterings = cluster(terrain, pool, settings)
-        found = describe(table, audit, terrain, clusterings, settings)
-        figures = report(terrain, clusterings, pool)
-    return publish(audit, terrain, clusterings, found, figures, settings)
+    table = stage("ingest", ingest)(settings, [], [])
+    audit = stage("validate", audit_without_target)(table, settings)
+    points = stage("preprocess", to_points)(audit, settings.seed)
+    with closing(LocalPool(points.sample, settings.workers)) as pool:
+        clusterings = stage("cluster", compare_clusterers)(points.sample, pool, settings)
+        found = stage("describe", discover)(table, audit, points, clusterings, settings)
+        maps = stage("report", draw_maps)(points, clusterings, pool)
+    return stage("publish", publish_exploration)(found, maps, settings, flow_tags(Workspace(settings.workspace)))

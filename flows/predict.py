@@ -2,11 +2,12 @@
 
 from prefect import flow
 
+from flows.stage import stage
 from schemas.results import PredictResult
 from schemas.settings import PredictSettings
-from tasks.scoring.task import score
+from tasks.operations.predict import predict_table
 
 
 @flow(name="predict", validate_parameters=False, persist_result=False)
 def predict_flow(settings: PredictSettings) -> PredictResult:
-    return score(settings)
+    return stage("score", predict_table)(settings)[0]

@@ -12,7 +12,7 @@ from prefect.states import Completed
 
 from schemas.pipeline_file import merge, read_pipeline
 from schemas.settings import PredictSettings, Settings
-from tasks.processes import watch_parent
+from tasks.runtime.processes import watch_parent
 
 
 def _announce(flow: Any, run: Any, state: Any) -> None:

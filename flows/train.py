@@ -1,21 +1,19 @@
 """The training flow."""
 
-from contextlib import closing
-
 from prefect import flow
 
+from flows.stage import stage
+from flows.steps import ingest, prepare_to_publish, publish
 from schemas.results import RunResult
 from schemas.settings import Settings
-from tasks.evaluation.task import evaluate
-from tasks.ingestion.task import ingest
-from tasks.preloading import preloading
-from tasks.preprocessing.task import preprocess, split
-from tasks.reporting.task import report
-from tasks.tracking.task import look_up, prepare_to_publish, publish
+from tasks import engine
+from tasks.operations.context import look_up
+from tasks.operations.promotion import earlier_split
+from tasks.operations.retraining import validate
+from tasks.reporting.report import build_report
+from tasks.runtime.preloading import preloading
 from tasks.training.candidates import key_columns
-from tasks.training.setup import open_pool, search_deadline
-from tasks.training.task import train
-from tasks.validation.task import validate
+from tasks.training.diagnosis import diagnose
 
 
 @flow(name="train", validate_parameters=False, persist_result=False)
@@ -26,16 +24,18 @@ def train_flow(
 
     `digest` is the source's, where the caller has already read it.
     """
-    occasion, earlier, champion = look_up(settings, scheduled, started, digest)
-    if earlier:
-        return earlier
-    data = validate(ingest(settings, settings.target, key_columns(settings)), settings, champion, scheduled)
-    rows = split(data, settings, champion)
-    data, bench, judge = preprocess(data, rows, settings, occasion.end)
-    with closing(open_pool(bench, settings)) as pool:
-        pool.start()
-        with preloading(prepare_to_publish):
-            runner = train(bench, judge, pool, occasion.workspace.fits, settings, search_deadline(occasion.end, data))
-        evaluation = evaluate(data, rows, runner, judge, settings, occasion.end)
-        figures = report(evaluation, runner, judge, settings, occasion.end)
-    return publish(occasion, data, rows, runner, judge, evaluation, figures)
+    context = stage("look-up", look_up)(settings, scheduled, started, digest)
+    if context.earlier:
+        return context.earlier
+    data = stage("validate", validate)(
+        stage("ingest", ingest)(settings, settings.target, key_columns(settings)), context
+    )
+    training = engine.prepare(data, settings, context.deadlines, earlier_split(context.champion, data, settings), stage)
+    with engine.workers(training, settings, context.workspace.fits) as runner, preloading(prepare_to_publish):
+        evaluation = engine.train(training, runner, settings, context.deadlines, stage)
+        deadline, diagnosis = context.deadlines.report(len(evaluation.search.trials)), None
+        if settings.diagnose:
+            leader = next(iter(evaluation.leaderboard.winner.members))
+            diagnosis = stage("diagnose", diagnose)(leader, training.scorer, runner.pool, deadline)
+        report = stage("report", build_report)(evaluation, diagnosis, runner.pool, deadline)
+    return stage("publish", publish)(context, evaluation, report)

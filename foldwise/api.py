@@ -13,13 +13,10 @@ from typing import Any
 
 from foldwise.packages import own_packages
 
-
-class InputError(ValueError):
-    """The input or the call is wrong. The message names the cause and the remedy."""
-
-
-class RunError(RuntimeError):
-    """The input was acceptable, but the work could not be done."""
+with own_packages(("schemas",)):
+    from schemas.errors import InputError, RunError
+# Tracebacks and pickles then use the names that work beside a user's own `schemas`.
+InputError.__module__ = RunError.__module__ = "foldwise"
 
 
 class Result(dict[str, Any]):
@@ -92,7 +89,7 @@ def check(data: Any, target: Any = None, **options: Any) -> Result:
     with _in_this_process():
         from schemas.pipeline_file import merge
         from schemas.settings import CheckSettings
-        from tasks.validation.check import check_table
+        from tasks.operations.check import check_table
 
         return Result(check_table(merge(CheckSettings, data, {"target": target} | options))[0].model_dump(mode="json"))
 
@@ -104,7 +101,7 @@ def predict(data: Any, name: str | None = None, **options: Any) -> Any:
     with _in_this_process():
         from schemas.pipeline_file import merge
         from schemas.settings import PredictSettings
-        from tasks.scoring.predict import predict_table
+        from tasks.operations.predict import predict_table
 
         result, frame = predict_table(merge(PredictSettings, data, {"name": name} | options), keep=True)
     assert frame is not None
@@ -128,16 +125,10 @@ def promote(name: str, version: int, workspace: str | Path = "mlruns") -> int | 
 @contextmanager
 def _in_this_process() -> Iterator[None]:
     with own_packages():
-        from schemas import errors
-        from tasks.environment import keep_private
+        from tasks.runtime.environment import keep_private
 
         keep_private()
-        try:
-            yield
-        except errors.InputError as error:
-            raise InputError(str(error)) from None
-        except errors.RunError as error:
-            raise RunError(str(error)) from None
+        yield
 
 
 def _in_own_process(command: str, data: Any, options: dict[str, Any]) -> Result:

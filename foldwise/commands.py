@@ -43,7 +43,7 @@ def explore_command(arguments: Namespace) -> None:
 
 
 def predict_command(arguments: Namespace) -> None:
-    from tasks.scoring.predict import predict_table
+    from tasks.operations.predict import predict_table
 
     settings = merge(PredictSettings, arguments.source, arguments.options)
     if settings.out is None:
@@ -52,7 +52,7 @@ def predict_command(arguments: Namespace) -> None:
 
 
 def check_command(arguments: Namespace) -> None:
-    from tasks.validation.check import check_table
+    from tasks.operations.check import check_table
 
     _finish(arguments, check_table(merge(CheckSettings, arguments.source, arguments.options))[0], terminal.show_check)
 
@@ -103,7 +103,7 @@ def serve_command(arguments: Namespace) -> None:
 
     saved = find_model(Workspace.existing(arguments.workspace), arguments.name, arguments.version)
     with listen(arguments.port, insist=True) as listener, suppress(KeyboardInterrupt):
-        from tasks.tracking.server import serve_model
+        from tasks.tracking.serving import serve_model
 
         terminal.say(
             f"Serving version {saved.version} of {saved.name} at "

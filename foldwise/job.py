@@ -11,7 +11,7 @@ from foldwise.packages import pin_packages
 def _serve_call() -> None:
     from foldwise import launch
     from schemas.examples import DEFAULT_EXAMPLE
-    from tasks.processes import die_with
+    from tasks.runtime.processes import die_with
 
     parent, started, paths, call = pickle.load(sys.stdin.buffer)
     die_with(parent)

@@ -19,8 +19,8 @@ from schemas.pipeline_file import is_pipeline, merge
 from schemas.results import ExploreResult, RunResult
 from schemas.settings import ExploreSettings, JobSettings, Settings
 from tasks.ingestion.source import source_file
-from tasks.preloading import preloading
-from tasks.progress import announce
+from tasks.runtime.preloading import preloading
+from tasks.runtime.progress import announce
 from tasks.tracking.workspace import Workspace
 from tasks.training.candidates import check_names
 
@@ -37,12 +37,12 @@ def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
     # Last on the path, so that a user's own estimator is found and nothing is shadowed.
     sys.path += [str(Path(source).resolve().parent), os.getcwd()] if is_pipeline(source) else [os.getcwd()]
     workspace, digest = Workspace.open(settings.workspace), None
-    if not settings.force and workspace.last_result(settings.model_name).exists():
-        from tasks.ingestion.table import source_digest
-        from tasks.tracking.memory import fingerprint, recall
+    if workspace.last_result(settings.model_name).exists():
+        from tasks.ingestion.digest import source_digest
+        from tasks.operations.last_run import fingerprint, unchanged_result
 
         digest = source_digest(settings)
-        if earlier := recall(workspace, settings.model_name, fingerprint(settings, digest)):
+        if earlier := unchanged_result(workspace, settings, fingerprint(settings, digest)):
             return earlier
     return _run_flow("flows.train:train_flow", settings, started=started, digest=digest)
 

@@ -27,6 +27,8 @@ def pin_packages(names: tuple[str, ...] = _NAMES) -> None:
     for name in names:
         if not _is_ours(name):
             _take([name])
+            sys.modules.update({key: module for key, module in _OURS.items() if key.partition(".")[0] == name})
+        if name not in sys.modules:
             spec = spec_from_file_location(name, _ROOT / name / "__init__.py")
             assert spec is not None and spec.loader is not None
             sys.modules[name] = module_from_spec(spec)
@@ -34,13 +36,12 @@ def pin_packages(names: tuple[str, ...] = _NAMES) -> None:
 
 
 @contextmanager
-def own_packages() -> Iterator[None]:
+def own_packages(names: tuple[str, ...] = _NAMES) -> Iterator[None]:
     """For a call inside the user's process: afterwards the names mean what they did before."""
     with _LOCK:
-        borrowed = [name for name in _NAMES if not _is_ours(name)]
+        borrowed = [name for name in names if not _is_ours(name)]
         theirs = _take(borrowed)
-        sys.modules.update({name: module for name, module in _OURS.items() if name.partition(".")[0] in borrowed})
-        pin_packages(_NAMES)
+        pin_packages(names)
         try:
             yield
         finally:

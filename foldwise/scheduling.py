@@ -11,10 +11,10 @@ from foldwise.services import prefect_api
 from schemas.errors import InputError, unknown
 from schemas.pipeline_file import is_pipeline, merge, read_pipeline
 from schemas.settings import PredictSettings, Settings
+from tasks.runtime.versions import digest
 from tasks.tracking.links import PREFECT_PORT
 from tasks.tracking.workspace import Workspace
 from tasks.training.candidates import check_names
-from tasks.versions import digest
 
 
 def serve_schedule(

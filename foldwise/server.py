@@ -37,8 +37,8 @@ def _migrate(database: Path) -> None:
 
 
 def _serve_prefect(root: Path, listener: socket.socket, for_one_run: bool) -> None:
-    from tasks.files import write_whole
-    from tasks.tracking.templates import new_database
+    from tasks.runtime.files import write_whole
+    from tasks.tracking.empty_databases import new_database
     from tasks.tracking.workspace import Workspace, sqlite_uri
 
     workspace = Workspace(root)
@@ -65,7 +65,7 @@ def _serve_prefect(root: Path, listener: socket.socket, for_one_run: bool) -> No
 
 
 def main(kind: str, root: str, descriptor: str, parent: str) -> None:
-    from tasks.processes import die_with
+    from tasks.runtime.processes import die_with
 
     die_with(int(parent))
     gc.disable()
@@ -76,7 +76,7 @@ def main(kind: str, root: str, descriptor: str, parent: str) -> None:
         os._exit(0)
     listener = socket.socket(fileno=int(descriptor))
     if kind == "mlflow":
-        from tasks.tracking.server import serve_ui
+        from tasks.tracking.ui import serve_ui
         from tasks.tracking.workspace import Workspace
 
         gc.enable()

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from schemas.errors import InputError, RunError
-from schemas.settings import hide_secrets
-from tasks.files import replacing
+from schemas.urls import hide_secrets
+from tasks.runtime.files import replacing
 from tasks.tracking.workspace import Workspace
 
 _BOOT_SECONDS = 180
@@ -105,7 +105,7 @@ class PrefectApi(Server):
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogHandler
 
-        from tasks.stage import TASK_RUNS
+        from flows.stage import TASK_RUNS
 
         with suppress(Exception), get_client(sync_client=True) as client:
             APILogHandler.flush()

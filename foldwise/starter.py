@@ -11,9 +11,10 @@ from schemas.contract import Contract
 from schemas.contract_file import contract_text
 from schemas.errors import InputError
 from schemas.pipeline_file import pipeline_keys
-from schemas.settings import CheckSettings, Settings, is_url
-from tasks.files import write_whole
-from tasks.validation.check import check_table
+from schemas.settings import CheckSettings, Settings
+from schemas.urls import is_url
+from tasks.operations.check import check_table
+from tasks.runtime.files import write_whole
 
 _SUGGESTED: dict[str, Any] = {
     "name": None,

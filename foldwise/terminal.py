@@ -17,7 +17,7 @@ from schemas.columns import SERIOUS, Finding
 from schemas.errors import counted, shorten
 from schemas.figures import number, span
 from schemas.results import CheckResult, ExploreResult, PredictResult, RunResult
-from tasks.progress import LOG
+from tasks.runtime.progress import LOG
 
 _LEADERS, _FINDINGS = 12, 20
 

@@ -161,7 +161,7 @@ class _LightGBM(BaseEstimator):
             )
             self.loss_curve_ = next(iter(history["valid_0"].values()))
             if len(X) >= _REGROW_ROWS:
-                self.trees_, self.hurried_ = _Trees(booster), last.rang
+                self.trees_, self.time_limited_ = _Trees(booster), last.rang
                 return self
             added = row_weights(X_val, sample_weight_val).sum() / row_weights(X, sample_weight).sum()
             rounds = round(booster.best_iteration * (1 + added) * self.overshoot)
@@ -171,7 +171,7 @@ class _LightGBM(BaseEstimator):
             X, y = np.vstack([X, X_val]), np.concatenate([y, y_val])
         rounds = rounds or round(8 / self.learning_rate)
         self.trees_ = _Trees(grow(params, table(X, y, sample_weight), rounds, callbacks=[last]))
-        self.hurried_ = first.rang or last.rang
+        self.time_limited_ = first.rang or last.rang
         return self
 
     def _widened(self, X: Any) -> Any:

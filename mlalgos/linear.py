@@ -42,7 +42,7 @@ class _Logistic(LogisticRegression):
         asked, each = self.max_iter, 6e-10 * np.size(X) * len(np.unique(y)) ** 0.5  # type: ignore[has-type]
         self.max_iter = min(asked, max(20, int(self.seconds / 4 / each))) if self.seconds else asked
         super().fit(X, y, sample_weight)
-        self.hurried_ = self.max_iter <= self.n_iter_.max() < asked
+        self.time_limited_ = self.max_iter <= self.n_iter_.max() < asked
         return self
 
 

@@ -121,13 +121,13 @@ class _PeriodicNetwork(BaseEstimator):
         training, first = _Training(self, X, Y, worth, random), 0 if X_val is None else rows
         held = slice(first, None, (len(X) - first) // 2_000 + 1)
         most = self.steps if X_val is not None else min(self.steps, _STRETCH + _PASSES * rows // _BATCH)
-        best, best_steps, self.hurried_, self.loss_curve_ = training.average, 0, False, list[float]()
-        while training.steps < min(most, 1.4 * best_steps + 150) and not self.hurried_:
+        best, best_steps, self.time_limited_, self.loss_curve_ = training.average, 0, False, list[float]()
+        while training.steps < min(most, 1.4 * best_steps + 150) and not self.time_limited_:
             training.run(rows, [1] * _STRETCH)
             self.loss_curve_.append(training.loss(held))
             if X_val is None or self.loss_curve_[-1] < min(self.loss_curve_[:-1], default=np.inf) - 1e-5:
                 best, best_steps = training.average.copy(), training.steps
-            self.hurried_ = time.monotonic() > due
+            self.time_limited_ = time.monotonic() > due
         self.layers_.weights[:] = best
         training.run(len(X), np.linspace(1, 0, max(30, int(best_steps * _FINISH)), endpoint=False))
         return self

@@ -16,6 +16,10 @@ class TrackingAway(RunError):
     """The tracking store did not answer, which may pass."""
 
 
+class SourceAway(RunError):
+    """The database did not answer, which may pass."""
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> InputError:
     """An error for a name that does not exist, which offers the nearest ones that do."""
     by_fold = {option.casefold(): option for option in valid}

@@ -12,6 +12,7 @@ MAX_PACKING_RATIO = 200
 SMALL_UNPACKED_BYTES = 256_000_000
 MAX_SPARSE_CELLS = 500_000_000
 MIN_ROWS = 10
+RARE_SHARE = 0.2  # a class with less of the rows counts as rare
 
 
 def check_width(columns: int) -> None:

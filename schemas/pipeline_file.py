@@ -9,8 +9,10 @@ from urllib.parse import quote
 
 from schemas.errors import InputError, unknown
 from schemas.examples import example_settings
-from schemas.settings import PIPELINE_FORMAT, ExploreSettings, PredictSettings, ReadSettings, Settings, is_url
+from schemas.settings import ExploreSettings, PredictSettings, ReadSettings, Settings
+from schemas.urls import is_url
 
+PIPELINE_FORMAT = 1
 S = TypeVar("S", bound=ReadSettings)
 _PATHS = ("data", "contract", "workspace", "out")
 

@@ -11,7 +11,7 @@ Interval = tuple[float, float]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, frozen=True)
 
 
 class Row(Record):

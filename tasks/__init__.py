@@ -1,1 +1,1 @@
-"""The stages of a run. In each folder, `task.py` holds the Prefect task and the rest is plain functions."""
+"""The work of a run, in layers: see docs/architecture.md. Nothing here imports Prefect."""

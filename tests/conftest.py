@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tasks.environment import prepare_environment
+import schemas.errors  # noqa: F401 - before `foldwise`, so that tests and the Python calls share its classes
+from tasks.runtime.environment import prepare_environment
 
 prepare_environment()
 for variable in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL"):

@@ -62,50 +62,35 @@ def codes(findings, column=None):
 
 @contextmanager
 def stages(data, target="status", **options):
-    """Every stage up to the evaluation, with real workers, but with no Prefect and no MLflow."""
+    """The engine's result, with real workers that are still up, but with no Prefect and no MLflow."""
     from schemas.settings import Settings
-    from tasks.evaluation.evaluation import evaluate_trials
+    from tasks import engine
     from tasks.ingestion.table import read_table
     from tasks.training.candidates import check_names, key_columns
-    from tasks.training.runner import Runner
-    from tasks.training.search import Search
-    from tasks.training.setup import make_bench, make_judge, open_pool, split_rows
-    from tasks.training.store import FitStore
+    from tasks.training.deadlines import Deadlines
     from tasks.validation.dataset import build_dataset
-    from tasks.validation.leaks import audit_leaks
 
     usual = {"exhaustive": True, "models": "logistic", "jobs": 1}
     settings = Settings.of(usual | {"data": data, "target": target} | options)
     check_names(settings)
     data = build_dataset(read_table(settings, settings.target, key_columns(settings)), settings)
-    split = split_rows(data, settings, None)
-    data = audit_leaks(data, split.train, settings)
-    judge = make_judge(data, split, settings)
-    bench = make_bench(data, split, judge, settings, None)
-    with closing(open_pool(bench, settings)) as pool, tempfile.TemporaryDirectory() as folder:
-        runner = Runner(bench, pool, FitStore(Path(folder), bench.key), settings.fit_limit)
-        Search(runner, judge, settings, None).run()
-        evaluation = evaluate_trials(data, split, runner, judge, settings, float("inf"))
-        rows = {entry.row.label: entry.row for entry in evaluation.standings.entries}
+    training = engine.prepare(data, settings, Deadlines())
+    with tempfile.TemporaryDirectory() as folder, engine.workers(training, settings, Path(folder)) as runner:
+        evaluation = engine.train(training, runner, settings, Deadlines())
         yield SimpleNamespace(
             **vars(evaluation),
+            **vars(training),
             evaluation=evaluation,
-            rows=rows,
-            winner=evaluation.standings.winner.row,
-            data=data,
-            split=split,
-            judge=judge,
-            bench=bench,
+            predictor=evaluation.model.predictor,
+            rows={entry.row.label: entry.row for entry in evaluation.leaderboard.entries},
+            winner=evaluation.leaderboard.winner.row,
             runner=runner,
             settings=settings,
         )
 
 
 def train(data, target="status", **options):
-    from tasks.scoring.building import table_model
-
     with stages(data, target, **options) as run:
-        run.model = table_model(run.data, run.split.train, run.bench.featurizer, run.predictor, run.settings)
         return run
 
 

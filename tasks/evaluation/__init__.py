@@ -1,1 +1,1 @@
-"""Metrics, calibration, uncertainty and the verdict."""
+"""The leaderboard, the test and the verdict."""

@@ -1,33 +1,56 @@
-"""From finished trials to a tested model and a verdict."""
+"""From the winner's fitted pipelines to a tested model and a verdict."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from schemas.settings import Settings
-from tasks.evaluation.final import TestScores, finish_winner, score_test
-from tasks.evaluation.judge import Judge
-from tasks.evaluation.standings import Standings, rank
+from schemas.settings import TableSettings
+from tasks.evaluation.leaderboard import Entry, Leaderboard
+from tasks.evaluation.testing import TestScores, score_test
 from tasks.evaluation.verdict import write_verdict
-from tasks.scoring.predictor import Predictor
-from tasks.training.runner import Runner
-from tasks.training.setup import Split
-from tasks.validation.dataset import Dataset
+from tasks.model.decision import Decision
+from tasks.model.ensemble import Ensemble, Member
+from tasks.model.table_model import TableModel
+from tasks.preprocessing.wrapping import table_model
+from tasks.training.refit import FittedModels, Pipelines
+from tasks.training.setup import TrainingSet
+from tasks.training.trials import SearchResult
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    standings: Standings
-    predictor: Predictor
+    """All that the engine found."""
+
+    training: TrainingSet
+    search: SearchResult
+    leaderboard: Leaderboard
+    fitted: FittedModels
+    model: TableModel
     test: TestScores
     verdict: list[str]
 
+    @property
+    def fit_counts(self) -> dict[str, int]:
+        counts = Counter(self.search.counts)
+        counts.update(self.fitted.counts)
+        return dict(counts)
 
-def evaluate_trials(
-    data: Dataset, split: Split, runner: Runner, judge: Judge, settings: Settings, deadline: float
+
+def evaluate(
+    training: TrainingSet, search: SearchResult, leaderboard: Leaderboard, fitted: FittedModels, settings: TableSettings
 ) -> Evaluation:
-    standings = rank(list(runner.trials.values()), judge, not settings.exhaustive, settings.choose == "simplest")
-    may_average = settings.split == "kfold" and not settings.exhaustive
-    predictor = finish_winner(standings.winner, data.target, runner, judge, may_average, deadline)
+    data, split, featurizer = training.data, training.split, training.fitter.featurizer
+    ensemble = assemble(leaderboard.winner, training, fitted.final)
     # Every choice is made. Only now are the test rows looked at.
-    features = runner.bench.featurizer.transform(data.frame[data.named("feature")].iloc[split.test])
-    test = score_test(predictor, features, data.y[split.test], data.units[split.test], judge)
-    return Evaluation(standings, predictor, test, write_verdict(standings, test, data.target, judge))
+    features = featurizer.transform(data.frame[data.named("feature")].iloc[split.test])
+    test = score_test(ensemble, features, data.y[split.test], data.units[split.test], training.scorer)
+    model = table_model(data, split.train, featurizer, ensemble, settings)
+    verdict = write_verdict(leaderboard, test, data.target, training.scorer)
+    return Evaluation(training, search, leaderboard, fitted, model, test, verdict)
+
+
+def assemble(entry: Entry, training: TrainingSet, pipelines: Pipelines) -> Ensemble:
+    predictions, target, scorer = entry.predictions, training.data.target, training.scorer
+    assert predictions is not None
+    members = [Member(pipelines[trial], scorer.of(trial).calibrator, weight) for trial, weight in entry.members.items()]
+    decision = scorer.rule.fit(predictions.values, predictions.y) if target.labels else Decision()
+    return Ensemble(target, members, None if entry.trial else predictions.calibrator, decision)

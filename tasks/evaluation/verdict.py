@@ -6,18 +6,18 @@ from schemas.columns import Target
 from schemas.errors import counted
 from schemas.figures import number, span
 from schemas.results import Effect
-from tasks.evaluation.decision import DecisionRule
-from tasks.evaluation.final import TestScores
-from tasks.evaluation.judge import Judge
-from tasks.evaluation.metrics import Predictions, all_scores, class_rates
-from tasks.evaluation.standings import Standings
+from tasks.evaluation.leaderboard import Leaderboard
+from tasks.evaluation.testing import TestScores
+from tasks.metrics.definitions import Predictions, all_scores, class_rates
+from tasks.metrics.out_of_fold import OutOfFoldScorer
+from tasks.model.decision import DecisionRule
 
 _FEW_TEST_ROWS = 50  # of the rarest class; below this, the out-of-fold rows say more
 
 
-def write_verdict(standings: Standings, test: TestScores, target: Target, judge: Judge) -> list[str]:
-    winner, metric = standings.winner, judge.metric.name
-    row, finished = winner.row, [entry for entry in standings.entries if entry.row.status == "finished"]
+def write_verdict(leaderboard: Leaderboard, test: TestScores, target: Target, scorer: OutOfFoldScorer) -> list[str]:
+    winner, metric = leaderboard.winner, scorer.metric.name
+    row, finished = winner.row, [entry for entry in leaderboard.entries if entry.row.status == "finished"]
     baseline = next(entry.row for entry in finished if entry.row.model == "baseline")
     name = row.label if winner.trial else f"A blend of {len(winner.members)} models"
     how = "won" if winner is finished[0] else f"is the simplest model tied with {finished[0].row.label}"
@@ -26,10 +26,10 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
         lines.append(
             "Nothing beats the baseline: no model does better than chance would allow. Do not rely on this model."
         )
-    if row.mean is not None and row.interval and standings.corrected is not None:
+    if row.mean is not None and row.interval and leaderboard.corrected is not None:
         lines.append(
             f"{name} {how}, with {metric} {number(row.mean)} in cross-validation (95% interval {span(row.interval)}; "
-            f"{number(standings.corrected)} when corrected for having been chosen)."
+            f"{number(leaderboard.corrected)} when corrected for having been chosen)."
         )
     if not baseline.tied:
         rivals = [entry.row for entry in finished if entry is not winner and entry.row is not baseline]
@@ -47,7 +47,7 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
         lines.append(
             f"{finished[1].row.label} scores a little better, but not once its luck as the best of many is taken off."
         )
-    lines += _unfinished(standings) + _effects(standings.effects)
+    lines += _unfinished(leaderboard) + _effects(leaderboard.effects)
     if metric in test.scores and test.scored is not None:
         lines.append(
             f"On {len(test.scored.y):,} unseen test rows, "
@@ -64,19 +64,19 @@ def write_verdict(standings: Standings, test: TestScores, target: Target, judge:
             _expectation(
                 test.scored if enough and test.scored else winner.predictions,
                 target,
-                judge.rule,
+                scorer.rule,
                 "test" if enough else "out-of-fold",
             )
         )
     return lines
 
 
-def _unfinished(standings: Standings) -> list[str]:
+def _unfinished(leaderboard: Leaderboard) -> list[str]:
     """Names a candidate that was far ahead of the best finished one when the search ran out of its budget."""
-    top = standings.entries[0]
+    top = leaderboard.entries[0]
     if top.predictions is None or top.row.interval is None:
         return []
-    for entry in standings.entries:
+    for entry in leaderboard.entries:
         if entry.row.status == "raced_out" and (own := entry.predictions) and own.mean is not None:
             lead = own.merit - top.predictions.on(own.folds).merit
             if lead > 2 * np.ptp(top.row.interval):

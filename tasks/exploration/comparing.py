@@ -10,12 +10,12 @@ from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, silhouett
 from mlalgos.catalogue import CLUSTERERS
 from mlalgos.catalogue.method import Shape
 from schemas.errors import InputError, RunError
-from schemas.results import ClusteringRow
+from schemas.results import ClusteringRow, Status
 from schemas.settings import ExploreSettings
 from tasks.exploration.separation import separated_share
-from tasks.exploration.space import extender
-from tasks.progress import announce
-from tasks.training.pool import Job, Pool
+from tasks.model.clusters import nearest_cluster
+from tasks.runtime.pool import Job, Outcome, Pool
+from tasks.runtime.progress import announce
 
 SAMPLE_ROWS = min(method.max_rows or 0 for method in CLUSTERERS.values())
 _STABLE = 0.7
@@ -44,10 +44,12 @@ def _cluster(points: np.ndarray, name: str, params: dict[str, Any], seed: int) -
     sizes = np.bincount(labels + 1)
     # A handful of strays is no cluster; they join their neighbours and show up as outliers.
     labels = np.where(sizes[labels + 1] >= min(max(3, _SMALLEST * len(points)), sizes[1:].max(initial=1)), labels, -1)
-    return extender(points, labels).predict(points) if labels.min() < 0 <= labels.max() else np.maximum(labels, 0)
+    return (
+        nearest_cluster(points, labels).predict(points) if labels.min() < 0 <= labels.max() else np.maximum(labels, 0)
+    )
 
 
-def judge_clustering(sample: Sample, name: str, params: dict[str, Any]) -> tuple[np.ndarray, dict[str, float]]:
+def score_clustering(sample: Sample, name: str, params: dict[str, Any]) -> tuple[np.ndarray, dict[str, float]]:
     points = sample.points
     labels = _cluster(points, name, params, sample.seed)
     if not 1 < len(np.unique(labels)) < len(points):
@@ -75,24 +77,14 @@ def compare_clusterers(sample: Sample, pool: Pool, settings: ExploreSettings) ->
         for values in product(*space.values()):
             params = {key: value for key, value in zip(space, values, strict=True) if value is not None}
             if params.get("n_clusters", 0) <= len(sample.points) / 2:
-                jobs.append(Job(judge_clustering, (name, params), settings.fit_limit or 120))
+                jobs.append(Job(score_clustering, (name, params), settings.fit_limit or 120))
     if not jobs:
         raise InputError(f"{settings.clusters} clusters need at least twice as many rows. Lower --clusters.")
     outcomes = {}
     for job, outcome in pool.run(jobs):
         outcomes[job] = outcome
         announce(f"Clustering by {job.arguments[0]}", len(outcomes) / len(jobs))
-    found = []
-    for job in jobs:
-        row, outcome = (
-            ClusteringRow(clusterer=job.arguments[0], params=job.arguments[1], status="finished"),
-            outcomes[job],
-        )
-        if outcome.status == "done":
-            row.clusters, row.metrics = len(np.unique(outcome.value[0])), outcome.value[1]
-        else:
-            row.status, row.reason = "failed" if outcome.status == "failed" else "timed_out", outcome.value
-        found.append((row, outcome.value[0] if outcome.status == "done" else None))
+    found = [_row(job, outcomes[job]) for job in jobs]
     if all(labels is None for _, labels in found):
         raise RunError(f"No clusterer finished ({found[0][0].label}: {found[0][0].reason}).")
 
@@ -102,6 +94,16 @@ def compare_clusterers(sample: Sample, pool: Pool, settings: ExploreSettings) ->
         return Clusterings(rows, None, np.zeros(len(sample.points), int), False)
     _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     return Clusterings(rows, best, np.argsort(np.argsort(-sizes, kind="stable"))[codes], _is_real(best))
+
+
+def _row(job: Job, outcome: Outcome) -> tuple[ClusteringRow, np.ndarray | None]:
+    name, params = job.arguments
+    if outcome.status != "done":
+        status: Status = "failed" if outcome.status == "failed" else "timed_out"
+        return ClusteringRow(clusterer=name, params=params, status=status, reason=outcome.value), None
+    labels, metrics = outcome.value
+    clusters = len(np.unique(labels))
+    return ClusteringRow(clusterer=name, params=params, status="finished", clusters=clusters, metrics=metrics), labels
 
 
 def _is_real(row: ClusteringRow) -> bool:

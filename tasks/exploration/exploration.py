@@ -13,26 +13,31 @@ from schemas.settings import ExploreSettings
 from tasks.exploration.comparing import SAMPLE_ROWS, Clusterings, Sample
 from tasks.exploration.describing import ClusterProfile, UnusualRow, describe_clusters, unusual_rows
 from tasks.exploration.rules import find_rules
-from tasks.exploration.space import Assigner, Space, Strangeness, extender
 from tasks.ingestion.table import Table
-from tasks.preprocessing.features import Features, Featurizer
+from tasks.model.clusters import ClusterAssigner, OutlierScorer, Space, nearest_cluster
+from tasks.model.encoding.features import Features, Featurizer
+from tasks.model.table_model import TableModel
+from tasks.preprocessing.wrapping import table_model
+from tasks.runtime.progress import announce
 from tasks.validation.dataset import Audit, audit_table
 
 _FIT_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Terrain:
+class PointSet:
     featurizer: Featurizer
     features: Features
     space: Space
-    strangeness: Strangeness
+    outlier_scorer: OutlierScorer
     sample: Sample
 
 
 @dataclass(frozen=True)
-class Discoveries:
-    assigner: Assigner
+class Exploration:
+    audit: Audit
+    clusterings: Clusterings
+    model: TableModel
     assignments: pd.DataFrame
     profiles: list[ClusterProfile]
     unusual: list[UnusualRow]
@@ -41,6 +46,7 @@ class Discoveries:
 
 
 def audit_without_target(table: Table, settings: ExploreSettings) -> Audit:
+    announce("Checking the data")
     audit = audit_table(table, settings, {table.name(settings.labels, "--labels"): "labels"} if settings.labels else {})
     if len(audit.frame) < MIN_ROWS:
         raise InputError(f"Only {counted(len(audit.frame), 'row')}: at least {MIN_ROWS} are needed to explore.")
@@ -48,7 +54,8 @@ def audit_without_target(table: Table, settings: ExploreSettings) -> Audit:
     return audit
 
 
-def survey(audit: Audit, seed: int) -> Terrain:
+def to_points(audit: Audit, seed: int) -> PointSet:
+    announce("Preparing the columns")
     featurizer = Featurizer([audit.columns[name] for name in audit.named("feature")], audit.frame)
     features = featurizer.transform(audit.frame)
     rows = np.random.default_rng(seed).permutation(len(features))[
@@ -56,28 +63,33 @@ def survey(audit: Audit, seed: int) -> Terrain:
     ]
     space, few = Space(featurizer, features.take(rows)), features.take(rows[:SAMPLE_ROWS])
     known = next((pd.factorize(audit.frame[name])[0][rows[:SAMPLE_ROWS]] for name in audit.named("labels")), None)
-    strangeness = Strangeness(space.dense(features.take(rows[: 2 * SAMPLE_ROWS]), pull_in=False), seed)
-    return Terrain(
+    outlier_scorer = OutlierScorer(space.dense(features.take(rows[: 2 * SAMPLE_ROWS]), pull_in=False), seed)
+    return PointSet(
         featurizer,
         features,
         space,
-        strangeness,
+        outlier_scorer,
         Sample(space.points(few), space.blurred_points(few, seed), known, seed),
     )
 
 
 def discover(
-    table: Table, audit: Audit, terrain: Terrain, found: Clusterings, settings: ExploreSettings
-) -> Discoveries:
-    assigner = Assigner(terrain.space, extender(terrain.sample.points, found.labels), terrain.strangeness)
-    outputs, frame = assigner.outputs(terrain.features), audit.frame[audit.named("feature")]
+    table: Table, audit: Audit, point_set: PointSet, found: Clusterings, settings: ExploreSettings
+) -> Exploration:
+    announce("Finding outliers and rules", 1.0)
+    assigner = ClusterAssigner(
+        point_set.space, nearest_cluster(point_set.sample.points, found.labels), point_set.outlier_scorer
+    )
+    outputs, frame = assigner.outputs(point_set.features), audit.frame[audit.named("feature")]
     # Rows that were set aside keep their place, with blanks.
     answers = pd.DataFrame(outputs, frame.index).astype({"cluster": "Int64"}).reindex(table.frame.index)
     names = table.frame[audit.named("identifier")].convert_dtypes()
     profiles, unusual = describe_clusters(frame, outputs["cluster"]), unusual_rows(frame, outputs["outlier_score"])
     rules = find_rules(frame, settings.min_support, settings.min_confidence)
-    return Discoveries(
-        assigner,
+    return Exploration(
+        audit,
+        found,
+        table_model(audit, np.arange(len(frame)), point_set.featurizer, assigner, settings),
         pd.concat([names, answers], axis=1),
         profiles,
         unusual,

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 import sqlalchemy
 
-from schemas.errors import InputError, RunError
-from schemas.settings import ReadSettings, hide_secrets
+from schemas.errors import InputError, SourceAway
+from schemas.settings import ReadSettings
+from schemas.urls import hide_secrets
 from tasks.ingestion.source import Reading
 
 _ROWS = 50_000
-
-
-class SourceAway(RunError):
-    """The database did not answer, which may pass."""
 
 
 def read_query(settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from joblib import cpu_count
 
 from schemas.columns import Column, Kind
 from schemas.errors import InputError, listed
 from schemas.settings import TableSettings
-from tasks.ingestion.cells import ALL_BLANKS, DOUBTFUL_BLANKS, as_text, is_one_of
-from tasks.ingestion.dates import look_like_dates, order_shown, read_dates
-from tasks.ingestion.numbers import are_codes, plain_numbers, read_numbers
 from tasks.ingestion.source import Reading
-from tasks.ingestion.values import Parsed, ambiguous_date
-from tasks.processes import usable_cores
+from tasks.model.parsing.cells import ALL_BLANKS, DOUBTFUL_BLANKS, as_text, is_one_of
+from tasks.model.parsing.dates import look_like_dates, order_shown, read_dates
+from tasks.model.parsing.numbers import are_codes, plain_numbers, read_numbers
+from tasks.model.parsing.values import Parsed, ambiguous_date
 
 _TYPO_SHARE = 0.05
 _SAMPLE = 2_000
@@ -43,7 +43,7 @@ class _Evidence:
 
 def column_threads(rows: int) -> ThreadPoolExecutor:
     """Arrow lets go of the GIL, but on short columns threads would only fight over it."""
-    return ThreadPoolExecutor(usable_cores() if rows > 20_000 else 1)
+    return ThreadPoolExecutor(cpu_count() if rows > 20_000 else 1)
 
 
 def infer_columns(

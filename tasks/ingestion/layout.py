@@ -13,9 +13,9 @@ import pandas as pd
 from schemas.errors import InputError, counted, listed
 from schemas.limits import check_width
 from schemas.settings import ReadSettings
-from tasks.ingestion.cells import ALL_BLANKS
-from tasks.ingestion.names import name_key
 from tasks.ingestion.source import Reading
+from tasks.model.parsing.cells import ALL_BLANKS
+from tasks.model.parsing.names import name_key
 
 HEAD_ROWS = 200
 _VALUE = re.compile(r"[-+−($€£]*[\d.,]*\d[-\d.,:/ T'eE+\xa0]*[%)€Z]?")

@@ -16,7 +16,8 @@ import pyarrow.compute as pc
 
 from schemas.errors import InputError, RunError, listed
 from schemas.limits import MAX_CELL_BYTES, check_sparse_size, check_unpacked, check_width
-from schemas.settings import ReadSettings, is_url
+from schemas.settings import ReadSettings
+from schemas.urls import is_url
 from tasks.ingestion.layout import unique_names
 from tasks.ingestion.source import CHUNK_CELLS, Reading, source_file
 

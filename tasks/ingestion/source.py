@@ -7,7 +7,8 @@ from pathlib import Path
 
 from schemas.errors import InputError, unknown
 from schemas.examples import example_file
-from schemas.settings import ReadSettings, is_url
+from schemas.settings import ReadSettings
+from schemas.urls import is_url
 
 CHUNK_CELLS = 2_000_000
 

@@ -1,6 +1,5 @@
 """Read a source into a typed table."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -12,14 +11,14 @@ from schemas.contract import Breach, Contract
 from schemas.contract_file import read_contract
 from schemas.errors import InputError, listed, unknown
 from schemas.settings import TableSettings
-from tasks.ingestion.cells import as_text
 from tasks.ingestion.inference import column_threads, infer_columns
 from tasks.ingestion.layout import is_unnamed
-from tasks.ingestion.levels import Vocabulary, level_key, merge_spellings
-from tasks.ingestion.names import find_name
 from tasks.ingestion.readers import read_chunks
-from tasks.ingestion.source import Reading, file_digest, source_file
-from tasks.ingestion.values import EXPECTED, Parsed, parse
+from tasks.ingestion.source import Reading
+from tasks.model.parsing.cells import as_text
+from tasks.model.parsing.levels import Vocabulary, level_key, merge_spellings
+from tasks.model.parsing.names import find_name
+from tasks.model.parsing.values import EXPECTED, Parsed, parse
 
 
 @dataclass(frozen=True)
@@ -85,19 +84,6 @@ def read_table(settings: TableSettings, targets: Iterable[str] = (), as_levels: 
         columns[name], values[name] = column, cells
     spelt = {name: raw[name] for name in (column_named(name, raw.columns, "--target") for name in targets)}
     return Table(pd.DataFrame(values, copy=False), columns, spelt, unreadable, contract, reading, findings)
-
-
-def source_digest(settings: TableSettings) -> str:
-    """A digest of the source's content."""
-    if path := source_file(settings):
-        return file_digest(path)
-    digest = hashlib.sha256()
-    for chunk in read_chunks(settings, Reading()):
-        digest.update(repr(list(chunk.dtypes.items())).encode())
-        for _, cells in chunk.items():
-            cells = pd.Series(as_text(cells), dtype="str") if cells.dtype == object else cells
-            digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes())
-    return digest.hexdigest()
 
 
 def _joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:

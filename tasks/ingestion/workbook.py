@@ -9,9 +9,9 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 from schemas.errors import InputError, listed, unknown
 from schemas.limits import check_sparse_size
 from schemas.settings import ReadSettings
-from tasks.ingestion.cells import cell_text
 from tasks.ingestion.layout import HEAD_ROWS, find_layout, grid_frame, tidy
 from tasks.ingestion.source import Reading
+from tasks.model.parsing.cells import cell_text
 
 
 def read_workbook(path: Path, settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:

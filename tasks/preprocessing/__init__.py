@@ -1,1 +1,1 @@
-"""Splits, and the encodings that are fitted inside each fold."""
+"""Splits, and what is fitted to the training rows before any model."""

@@ -13,16 +13,16 @@ import tomli_w
 from schemas.contract_file import contract_text
 from schemas.pipeline_file import pipeline_keys
 from schemas.results import RunResult
-from schemas.settings import Settings, is_url
+from schemas.settings import Settings
+from schemas.urls import is_url
 from tasks.evaluation.evaluation import Evaluation
-from tasks.evaluation.judge import Judge
+from tasks.preprocessing.split_plan import Split
 from tasks.reporting.behaviour import class_table, slider_counts
 from tasks.reporting.page import figure_files, render
 from tasks.reporting.report import Report
-from tasks.scoring.output import inert
-from tasks.training.setup import Split
-from tasks.validation.check import summarise_columns
+from tasks.runtime.output import inert
 from tasks.validation.dataset import Audit, Dataset
+from tasks.validation.summary import summarise_columns
 
 _WORST_ROWS = 20
 
@@ -57,15 +57,8 @@ def audit_files(audit: Audit, findings: list[Any]) -> dict[str, bytes]:
     return {name: text.encode() for name, text in files.items()}
 
 
-def run_files(
-    result: RunResult,
-    data: Dataset,
-    split: Split,
-    judge: Judge,
-    evaluation: Evaluation,
-    report: Report,
-    settings: Settings,
-) -> dict[str, bytes]:
+def run_files(result: RunResult, evaluation: Evaluation, report: Report, settings: Settings) -> dict[str, bytes]:
+    data, split, scorer = evaluation.training.data, evaluation.training.split, evaluation.training.scorer
     labels, seen, test = data.target.labels, report.seen, evaluation.test
     source_rows, pipeline = data.frame.index.to_numpy() + 1, pipeline_text(settings)
     intervals = [
@@ -84,10 +77,10 @@ def run_files(
             "seen": len(seen.y),
         },
         scale=(min(intervals), max(intervals) - min(intervals) or 1) if intervals else (0, 1),
-        higher=judge.metric.sign > 0,
+        higher=scorer.metric.sign > 0,
         baseline=test.baseline,
-        rule=str(judge.rule),
-        costs=judge.rule.costs.tolist() if judge.rule.costs is not None else [[0, 1], [1, 0]],
+        rule=str(scorer.rule),
+        costs=scorer.rule.costs.tolist() if scorer.rule.costs is not None else [[0, 1], [1, 0]],
         slider=slider_counts(seen) | {"start": [int(((seen.labels == 1) & (seen.y == y)).sum()) for y in (1, 0)]}
         if len(labels) == 2
         else None,
@@ -95,7 +88,9 @@ def run_files(
         columns=summarise_columns(data.frame, data),
         report=report,
         diagnosed=settings.diagnose,
-        simplest=None if (simplest := evaluation.standings.simplest) is evaluation.standings.winner else simplest.row,
+        simplest=None
+        if (simplest := evaluation.leaderboard.simplest) is evaluation.leaderboard.winner
+        else simplest.row,
         worst=_worst_rows(data, split, report) if settings.show_rows else None,
         pipeline=pipeline,
     )

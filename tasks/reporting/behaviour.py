@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tasks.evaluation.decision import sweep
-from tasks.evaluation.judge import OutOfFold
-from tasks.evaluation.metrics import Predictions, Scored, class_rates
-from tasks.evaluation.standings import Entry
+from tasks.evaluation.leaderboard import Entry
+from tasks.metrics.definitions import Predictions, Scored, class_rates
+from tasks.metrics.out_of_fold import OutOfFold
+from tasks.model.decision import sweep
 from tasks.reporting.chart import Chart, curve, joined
 
 _SLIDER_STEPS = 1_000
@@ -20,7 +20,7 @@ def each_row_once(predictions: OutOfFold) -> tuple[np.ndarray, Scored]:
     """Repeated folds predict a row several times; counts shown to a reader take the first."""
     rows, first = np.unique(predictions.rows, return_index=True)
     values = predictions.values[first]
-    labels = predictions.judge.rule.fit(predictions.values, predictions.y)(values) if values.ndim == 2 else values
+    labels = predictions.scorer.rule.fit(predictions.values, predictions.y)(values) if values.ndim == 2 else values
     return rows, Scored(predictions.y[first], predictions.ranking[first], values, labels)
 
 

@@ -3,14 +3,14 @@
 import pandas as pd
 
 from schemas.results import Row
-from tasks.evaluation.standings import Standings
+from tasks.evaluation.leaderboard import Leaderboard
 from tasks.reporting.chart import Chart
 
 _SHOWN = 8
 
 
-def field_charts(standings: Standings, metric: str) -> list[Chart]:
-    rows = [entry.row for entry in standings.entries if entry.row.mean is not None and entry.row.model != "baseline"]
+def field_charts(leaderboard: Leaderboard, metric: str) -> list[Chart]:
+    rows = [entry.row for entry in leaderboard.entries if entry.row.mean is not None and entry.row.model != "baseline"]
     charts = []
     if len(rows) > 1:
         families = list(dict.fromkeys(row.model for row in rows))
@@ -32,7 +32,7 @@ def field_charts(standings: Standings, metric: str) -> list[Chart]:
                     options,
                 )
             )
-    if effects := standings.effects[:20]:
+    if effects := leaderboard.effects[:20]:
         data = pd.DataFrame(
             {"label": f"{e.method} on {e.model}", "value": e.gain, "low": e.interval[0], "high": e.interval[1]}
             for e in effects

@@ -7,12 +7,14 @@ import pandas as pd
 from scipy import sparse
 
 from mlalgos.base import standardised
-from tasks.evaluation.final import scored_by
-from tasks.evaluation.metrics import Metric
-from tasks.preprocessing.features import WORD_SLOTS, Features
+from schemas.limits import RARE_SHARE
+from tasks.evaluation.testing import scored_by
+from tasks.metrics.definitions import Metric
+from tasks.model.encoding.features import WORD_SLOTS, Features
+from tasks.model.ensemble import Ensemble
+from tasks.preprocessing.sampling import sample_rows
 from tasks.reporting.chart import Chart, curve
-from tasks.scoring.predictor import Predictor
-from tasks.training.workbench import Workbench, sample_rows
+from tasks.training.fold_fitter import FoldFitter
 
 _MOST_COLUMNS, _SHOWN, _LEADING = 40, 15, 3
 _GRID = 9
@@ -24,15 +26,15 @@ class Explanation:
     leading: list[int]  # columns of the feature matrix, the most important first
 
 
-def explain(bench: Workbench, predictors: dict[int, Predictor], metric: Metric, rows_each: int) -> Explanation:
-    random, source = np.random.default_rng(bench.seed), bench.featurizer
-    names = _promising(bench)
+def explain(fitter: FoldFitter, ensembles: dict[int, Ensemble], metric: Metric, rows_each: int) -> Explanation:
+    random, source = np.random.default_rng(fitter.seed), fitter.featurizer
+    names = _promising(fitter)
     losses, samples = [], []
-    for fold, predictor in predictors.items():
-        rows = _sample(bench, bench.folds[fold].valid, rows_each)
-        samples.append(features := bench.features.take(rows))
-        versions = [features, *(_shuffled(bench, features, name, random.permutation(len(rows))) for name in names)]
-        scored = scored_by(predictor, _stacked(versions), np.tile(bench.rows.y[rows], len(versions)))
+    for fold, ensemble in ensembles.items():
+        rows = _sample(fitter, fitter.folds[fold].valid, rows_each)
+        samples.append(features := fitter.features.take(rows))
+        versions = [features, *(_shuffled(fitter, features, name, random.permutation(len(rows))) for name in names)]
+        scored = scored_by(ensemble, _stacked(versions), np.tile(fitter.rows.y[rows], len(versions)))
         scores = np.array(
             [metric.score(scored, slice(i * len(rows), (i + 1) * len(rows))) for i in range(len(versions))]
         )
@@ -48,35 +50,35 @@ def explain(bench: Workbench, predictors: dict[int, Predictor], metric: Metric, 
         Chart("importance", "bars", "Permutation importance", note, data, f"Worsening of {metric.name}", main=True)
     ]
     leading = [source.sources.index(name) for name in importance.index if source.sources.count(name) == 1]
-    predictor = next(iter(predictors.values()))
+    ensemble = next(iter(ensembles.values()))
     few = samples[0].take(random.permutation(len(samples[0]))[:100])
-    charts += [chart for column in leading[:_LEADING] if (chart := _dependence(bench, predictor, few, column))]
+    charts += [chart for column in leading[:_LEADING] if (chart := _dependence(fitter, ensemble, few, column))]
     return Explanation(charts, leading)
 
 
-def _promising(bench: Workbench) -> list[str]:
-    source = bench.featurizer
+def _promising(fitter: FoldFitter) -> list[str]:
+    source = fitter.featurizer
     if len(source.columns) <= _MOST_COLUMNS:
         return [column.name for column in source.columns]
-    rows = sample_rows(bench.rows.y, bench.rows.classes, 3_000, bench.seed)
-    y = bench.rows.y[rows]
-    targets = (y[:, None] == np.unique(y)) if bench.rows.classes else y[:, None]
-    strength = np.abs(standardised(bench.features.values[rows]).T @ standardised(targets.astype(float))).max(axis=1)
+    rows = sample_rows(fitter.rows.y, fitter.rows.classes, 3_000, fitter.seed)
+    y = fitter.rows.y[rows]
+    targets = (y[:, None] == np.unique(y)) if fitter.rows.classes else y[:, None]
+    strength = np.abs(standardised(fitter.features.values[rows]).T @ standardised(targets.astype(float))).max(axis=1)
     ranked = [*source.texts, *(source.sources[column] for column in np.argsort(-strength))]
     return list(dict.fromkeys(ranked))[:_MOST_COLUMNS]
 
 
-def _sample(bench: Workbench, rows: np.ndarray, most: int) -> np.ndarray:
+def _sample(fitter: FoldFitter, rows: np.ndarray, most: int) -> np.ndarray:
     """With a rare class kept whole, as far as half the sample allows."""
-    rows = np.random.default_rng(bench.seed).permutation(rows)
-    if bench.rows.classes == 2:
-        rare = bench.rows.y[rows] == np.bincount(bench.rows.y).argmin()
-        rows = np.concatenate([rows[rare][: most // 2], rows[~rare]]) if rare.mean() < 0.2 else rows
+    rows = np.random.default_rng(fitter.seed).permutation(rows)
+    if fitter.rows.classes == 2:
+        rare = fitter.rows.y[rows] == np.bincount(fitter.rows.y).argmin()
+        rows = np.concatenate([rows[rare][: most // 2], rows[~rare]]) if rare.mean() < RARE_SHARE else rows
     return rows[:most]
 
 
-def _shuffled(bench: Workbench, features: Features, name: str, order: np.ndarray) -> Features:
-    source, values, words = bench.featurizer, features.values.copy(), features.words
+def _shuffled(fitter: FoldFitter, features: Features, name: str, order: np.ndarray) -> Features:
+    source, values, words = fitter.featurizer, features.values.copy(), features.words
     columns = [column for column, origin in enumerate(source.sources) if origin == name]
     values[:, columns] = values[order[:, None], columns]
     if words is not None and name in source.texts:
@@ -92,9 +94,9 @@ def _stacked(versions: list[Features]) -> Features:
     return Features(np.vstack([version.values for version in versions]), words)
 
 
-def _dependence(bench: Workbench, predictor: Predictor, features: Features, column: int) -> Chart | None:
-    name, levels = bench.featurizer.names[column], bench.featurizer.levels.get(column)
-    known = pd.Series(bench.features.values[:20_000, column]).dropna()
+def _dependence(fitter: FoldFitter, ensemble: Ensemble, features: Features, column: int) -> Chart | None:
+    name, levels = fitter.featurizer.names[column], fitter.featurizer.levels.get(column)
+    known = pd.Series(fitter.features.values[:20_000, column]).dropna()
     if levels:
         counts = known[known >= 0].value_counts()
         grid = counts[counts >= 5].index[:_GRID].to_numpy()
@@ -104,8 +106,8 @@ def _dependence(bench: Workbench, predictor: Predictor, features: Features, colu
         return None
     stacked = _stacked([features] * len(grid))
     stacked.values[:, column] = np.repeat(grid, len(features))
-    means = predictor.values(stacked).reshape(len(grid), len(features), -1).mean(axis=1)
-    labels = bench.labels
+    means = ensemble.values(stacked).reshape(len(grid), len(features), -1).mean(axis=1)
+    labels = fitter.labels
     # Of many classes, those that the column moves most.
     shown = (
         [0]

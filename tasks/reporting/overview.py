@@ -3,18 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from tasks.evaluation.metrics import Scored
-from tasks.preprocessing.coder import Coder
-from tasks.preprocessing.expander import Expander
+from tasks.metrics.definitions import Scored
+from tasks.model.encoding.dense import DenseEncoder
+from tasks.model.encoding.ordinal import OrdinalEncoder
+from tasks.preprocessing.sampling import sample_rows
 from tasks.reporting.chart import Chart, by_class
-from tasks.training.runner import Trial
-from tasks.training.workbench import Workbench, sample_rows
+from tasks.training.fold_fitter import FoldFitter
+from tasks.training.trials import TrialResult
 
 _DOTS = 1_200
 
 
-def balance_chart(bench: Workbench, trials: list[Trial]) -> Chart:
-    counts = {"as it is": np.bincount(bench.rows.y[bench.folds[0].train], minlength=bench.rows.classes)}
+def balance_chart(fitter: FoldFitter, trials: list[TrialResult]) -> Chart:
+    counts = {"as it is": np.bincount(fitter.rows.y[fitter.folds[0].train], minlength=fitter.rows.classes)}
     for trial in trials:
         if (name := trial.candidate.resampler.name) not in ("none", "weights") and 0 in trial.fits and len(counts) < 3:
             counts.setdefault(f"after {name}", trial.fits[0].class_counts)
@@ -22,7 +23,7 @@ def balance_chart(bench: Workbench, trials: list[Trial]) -> Chart:
     most = 18 // len(counts)
     shown = order if len(order) <= most else np.append(order[: most // 2], order[-most // 2 :])
     data = pd.DataFrame(
-        {"label": "" if index else bench.labels[code], "series": name, "value": sizes[code]}
+        {"label": "" if index else fitter.labels[code], "series": name, "value": sizes[code]}
         for code in shown
         for index, (name, sizes) in enumerate(counts.items())
     )
@@ -32,32 +33,32 @@ def balance_chart(bench: Workbench, trials: list[Trial]) -> Chart:
     return Chart("balance", "bars", "Class balance", note, data, "Rows")
 
 
-def row_charts(bench: Workbench, rows: np.ndarray, seen: Scored, leading: list[int]) -> list[Chart]:
+def row_charts(fitter: FoldFitter, rows: np.ndarray, seen: Scored, leading: list[int]) -> list[Chart]:
     """The two leading columns, and a map. Both show a sample of out-of-fold rows."""
     from sklearn.decomposition import PCA
 
-    picks = sample_rows(seen.y, bench.rows.classes, _DOTS, bench.seed)
-    features, y, charts = bench.features.take(rows[picks]), seen.y[picks], []
-    if bench.labels:
-        series, wrong, marks = by_class(bench.labels, y), seen.labels[picks] != y, "Crosses mark the winner's errors."
+    picks = sample_rows(seen.y, fitter.rows.classes, _DOTS, fitter.seed)
+    features, y, charts = fitter.features.take(rows[picks]), seen.y[picks], []
+    if fitter.labels:
+        series, wrong, marks = by_class(fitter.labels, y), seen.labels[picks] != y, "Crosses mark the winner's errors."
     else:
         errors = np.abs(seen.values[picks] - y)
         series = np.array(["low target", "middle target", "high target"])[
             np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y)
         ]
         wrong, marks = errors > np.quantile(errors, 0.95), "Crosses mark the winner's largest 5% of errors."
-    numeric = [column for column in leading if column not in bench.featurizer.levels][:2]
+    numeric = [column for column in leading if column not in fitter.featurizer.levels][:2]
     if len(numeric) == 2:
         data = pd.DataFrame(
             {"series": series, "x": features.values[:, numeric[0]], "y": features.values[:, numeric[1]]}
         )
-        names = [bench.featurizer.names[column] for column in numeric]
+        names = [fitter.featurizer.names[column] for column in numeric]
         charts.append(
             Chart("leading", "points", "The two leading numeric columns", f"{len(y):,} rows.", data, names[0], names[1])
         )
-    coder = Coder()
-    codes = coder.fit_transform(bench.featurizer, features, np.zeros(len(y)), 0, np.zeros(len(y)))
-    dense = Expander("ranked", coder, codes).transform(codes)
+    ordinal = OrdinalEncoder()
+    codes = ordinal.fit_transform(fitter.featurizer, features, np.zeros(len(y)), 0, np.zeros(len(y)))
+    dense = DenseEncoder("ranked", ordinal, codes).transform(codes)
     if min(dense.shape) >= 2:
         x, z = PCA(2, random_state=0).fit_transform(dense).T
         data = pd.DataFrame({"series": series, "x": x, "y": z, "marked": wrong})

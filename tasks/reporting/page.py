@@ -10,7 +10,7 @@ import numpy as np
 from schemas.columns import SERIOUS
 from schemas.figures import number, span
 from tasks.reporting.chart import Drawn
-from tasks.scoring.output import inert
+from tasks.runtime.output import inert
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import mlflow
@@ -9,8 +10,8 @@ import sqlalchemy
 from mlflow.exceptions import MlflowException
 
 from schemas.errors import RunError, TrackingAway
-from schemas.settings import hide_secrets
-from tasks.tracking.templates import new_database
+from schemas.urls import hide_secrets
+from tasks.tracking.empty_databases import new_database
 from tasks.tracking.workspace import Workspace, move_locations, sqlite_uri
 
 _TEMPLATE_ARTIFACTS = "file:///foldwise-artifacts"
@@ -50,3 +51,11 @@ def reaching(workspace: Workspace) -> Iterator[mlflow.MlflowClient]:
         raise (TrackingAway if passing else RunError)(
             f"MLflow at {hide_secrets(workspace.tracking_uri)} failed: {cause}"
         ) from None
+
+
+def warm_up() -> None:
+    """Do ahead of time the slow first steps of saving a model."""
+    for module in ("mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc"):
+        import_module(module)
+    # Its first call lists every installed package, for saving a model to reuse.
+    import_module("mlflow.utils.requirements_utils").warn_dependency_requirement_mismatches(["mlflow"])

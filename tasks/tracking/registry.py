@@ -8,7 +8,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from schemas.errors import InputError, listed, unknown
-from tasks.scoring.package import SavedModel
+from tasks.tracking.saved_model import SavedModel
 from tasks.tracking.workspace import Workspace
 
 CHAMPION = "champion"
@@ -102,9 +102,9 @@ def find_champion(workspace: Workspace, name: str, kind: str) -> SavedModel | No
     if (version := champion_version(workspace, name)) is None:
         return None
     champion = find_model(workspace, name, version)
-    if champion.about["kind"] != kind:
+    if champion.info.kind != kind:
         raise InputError(
-            f"The name {name!r} belongs to a model from `foldwise {champion.about['kind']}`. Pick another --name."
+            f"The name {name!r} belongs to a model from `foldwise {champion.info.kind}`. Pick another --name."
         )
     return champion
 

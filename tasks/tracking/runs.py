@@ -7,29 +7,23 @@ import tempfile
 import time
 import unicodedata
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import mlflow
-import pandas as pd
 from filelock import FileLock, Timeout
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from mlflow.exceptions import MlflowException
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, DataType, Schema
-from mlflow.types.schema import AnyType
 
 from schemas.columns import Column
 from schemas.errors import InputError
-from tasks.scoring.package import Package
 from tasks.tracking.client import reaching
 from tasks.tracking.registry import CHAMPION
 from tasks.tracking.workspace import Workspace
 
 _OWNER = "foldwise.owner"
-_OUTPUT_TYPES = {"f": DataType.double, "i": DataType.long, "b": DataType.boolean}
 
 
 class ParentRun:
@@ -100,32 +94,14 @@ class ParentRun:
                     path.write_bytes(content)
                 self._client.log_artifacts(run_id, folder)
 
-    def register(
-        self, package: Package, example: pd.DataFrame, outputs: pd.DataFrame, spellings: dict[str, str]
-    ) -> tuple[int, str]:
-        """Log the model as a new version, and return its number and URI."""
-        # MLflow's `double` refuses integers and its `string` an empty column, so the model checks types itself.
-        # It also drops unlisted columns, so a name that was tidied is listed both ways.
-        names = [ColSpec(AnyType(), name, required=name not in spellings) for name in example.columns]
-        inputs = Schema([*names, *(ColSpec(AnyType(), spelt, required=False) for spelt in set(spellings.values()))])
-        answers = Schema(
-            [ColSpec(_OUTPUT_TYPES.get(dtype.kind, DataType.string), name) for name, dtype in outputs.dtypes.items()]
-        )
+    def register(self, write: Callable[[Path, str], None]) -> tuple[int, str]:
+        """Log a new version, and return its number and URI. `write` gets the model's folder and its id."""
         logged = self._client.create_logged_model(
             self.experiment, "model", source_run_id=self.id, model_type="foldwise"
         )
         with tempfile.TemporaryDirectory() as folder:
-            mlflow.pyfunc.save_model(
-                saved := f"{folder}/model",
-                loader_module=package.loader,
-                data_path=str(package.data),
-                code_paths=[str(package.code)],
-                signature=ModelSignature(inputs, answers),
-                input_example=example,
-                pip_requirements=package.requirements,
-                mlflow_model=mlflow.models.Model(run_id=self.id, model_id=logged.model_id),
-            )
-            self._client.log_model_artifacts(logged.model_id, saved)
+            write(saved := Path(folder, "model"), logged.model_id)
+            self._client.log_model_artifacts(logged.model_id, str(saved))
         self._client.finalize_logged_model(logged.model_id, "READY")
         self._client.log_outputs(self.id, [mlflow.entities.LoggedModelOutput(logged.model_id, 0)])
         with suppress(MlflowException):  # it exists; any other fault shows in the next call

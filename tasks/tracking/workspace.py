@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from schemas.errors import InputError
-from tasks.files import write_whole
-from tasks.versions import digest
+from tasks.runtime.files import write_whole
+from tasks.runtime.versions import digest
 
 WORKSPACE_FORMAT = 1
 # MLflow stores absolute locations, and has no call that changes them.

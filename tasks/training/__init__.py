@@ -1,1 +1,1 @@
-"""Candidates, the workers that fit them, and the search."""
+"""Candidates, the fold fitter, budgets, the search and the refit."""

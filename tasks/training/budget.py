@@ -2,38 +2,90 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from mlalgos.catalogue.method import Shape
-from tasks.training.runner import Runner, Trial
+from tasks.training.candidates import NONE
+from tasks.training.deadlines import closing_seconds
+from tasks.training.race import Race
+from tasks.training.trials import Trial
+
+Unit = tuple[Trial, int]  # one fit: a trial on a fold
+
+_TIGHT = 0.2  # time is short when one candidate needs this share of it
 
 
-class Plan:
+class Budget(Protocol):
+    """In seconds of one core."""
+
+    total: float
+    tuning_rounds: int
+    hard: bool  # it may not be overrun, even for the leader, so a search may end with nothing finished
+
+    def deadline(self) -> float: ...
+
+    def left(self) -> float: ...
+
+    def price(self, trial: Trial, folds: Iterable[int]) -> float:
+        """What it would cost to fit those of the folds that the trial lacks."""
+
+    def charge(self, seconds: float) -> None: ...
+
+    def shortlist(
+        self, required: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
+    ) -> list[Trial]:
+        """Those to screen, in order."""
+
+    def admits(self, trial: Trial, committed: Callable[[], float], folds: Sequence[int]) -> bool:
+        """Whether one of the shortlist may go on to finish these folds, when its turn comes."""
+
+    def fallback(self, trials: list[Trial]) -> Trial | None:
+        """The trial to finish before all others, so that there is a model whatever happens."""
+
+    def urgent(self, required: list[Trial], folds: int) -> list[Trial]:
+        """Those that start all their folds before anything is screened."""
+
+    def order(self, units: Iterable[Unit]) -> list[Unit]:
+        """The order in which to fit a whole grid."""
+
+    def progress(self, estimated: float) -> float:
+        """The share of the search that is done, given the share of its estimated cost."""
+
+
+def _estimate(trial: Trial, folds: Iterable[int]) -> float:
+    return trial.cost * len(set(folds) - trial.fits.keys())
+
+
+class SizeBudget:
     """Counts estimates and never the clock, so that any number of cores makes the same choices."""
 
-    deadline = float("inf")
-    tuning_rounds = 2
+    tuning_rounds, hard = 2, False
 
     def __init__(self, shape: Shape) -> None:
         self.total = min(450, 30 + shape.rows / 20, 15 + 50 * (shape.cells * shape.outputs**0.5 / 1e6) ** 0.75)
         self._spent = 0.0
 
+    def deadline(self) -> float:
+        return float("inf")
+
     def left(self) -> float:
         return self.total - self._spent
 
     def price(self, trial: Trial, folds: Iterable[int]) -> float:
-        return trial.cost * len(set(folds) - trial.fits.keys())
+        return _estimate(trial, folds)
 
     def charge(self, seconds: float) -> None:
         self._spent += seconds
 
     def shortlist(
-        self, owed: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
+        self, required: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
     ) -> list[Trial]:
-        """Those to screen, in order, leaving enough for about two in three of them to finish."""
+        """Leaves enough for about two in three of them to finish."""
         part = len(screen) / len(every)
-        room = self.left() * 0.9 * part / (part + 0.65 * (1 - part)) - sum(self.price(trial, screen) for trial in owed)
+        room = self.left() * 0.9 * part / (part + 0.65 * (1 - part))
+        room -= sum(self.price(trial, screen) for trial in required)
         chosen = []
         for trial in optional:
             if self.price(trial, screen) <= room and self.price(trial, every) <= 0.7 * self.left():
@@ -42,48 +94,71 @@ class Plan:
         return chosen
 
     def admits(self, trial: Trial, committed: Callable[[], float], folds: Sequence[int]) -> bool:
-        """Whether one of the shortlist may go on to finish these folds, when its turn comes."""
         return True
 
+    def fallback(self, trials: list[Trial]) -> Trial | None:
+        return None
 
-class Clock(Plan):
-    """In seconds of one core."""
+    def urgent(self, required: list[Trial], folds: int) -> list[Trial]:
+        return []
 
-    tuning_rounds = 3
+    def order(self, units: Iterable[Unit]) -> list[Unit]:
+        """Fold by fold, which shares the most work."""
+        return sorted(units, key=lambda unit: (unit[1], -unit[0].cost))
 
-    def __init__(self, runner: Runner, deadline: float) -> None:
-        self._runner, self._end = runner, deadline
+    def progress(self, estimated: float) -> float:
+        return estimated
+
+
+class TimeBudget:
+    """Counts the clock, and corrects the estimates by the fits that it has timed."""
+
+    tuning_rounds, hard = 3, True
+
+    def __init__(self, race: Race, deadline: float) -> None:
+        self._race, self._end = race, deadline
         self.total = self.left()
 
-    @property
-    def deadline(self) -> float:  # type: ignore[override]
-        """Earlier as dearer models finish, since the winner must still be refitted, tested and logged."""
-        finished = [trial for trial in self._runner.trials.values() if trial.status == "finished"]
-        timed = self._runner.bench.rows.time is not None
-        refits = [trial.seconds for trial in finished if timed or not trial.candidate.method.averaged]
-        predicting = sum(fit.predict_seconds for trial in finished for fit in trial.fits.values())
-        logging = sum(0.08 if trial.status else 0.03 for trial in self._runner.trials.values() if trial.fits)
-        saving = 8e-9 * sum(fit.size for trial in finished for fit in trial.fits.values())
-        return self._end - max(refits, default=0) * (2.5 if timed else 1.2) - 0.25 * predicting - logging - saving
+    def deadline(self) -> float:
+        """Earlier as dearer models finish."""
+        return self._end - closing_seconds(self._race.trials.values(), self._race.fitter.rows.time is not None)
 
     def left(self) -> float:
-        return max(0.0, self.deadline - time.monotonic()) * self._runner.pool.size
+        return max(0.0, self.deadline() - time.monotonic()) * self._race.runner.pool.size
 
     def price(self, trial: Trial, folds: Iterable[int]) -> float:
         if trial.fits:
             return trial.seconds * len(set(folds) - trial.fits.keys())
-        seen = [other for other in self._runner.trials.values() if other.fits and other.cost > 0.02]
+        seen = [other for other in self._race.trials.values() if other.fits and other.cost > 0.02]
         kin = [other for other in seen if other.candidate.model.name == trial.candidate.model.name] or seen
-        return super().price(trial, folds) * float(np.median([other.seconds / other.cost for other in kin] or [1]))
+        return _estimate(trial, folds) * float(np.median([other.seconds / other.cost for other in kin] or [1]))
 
     def charge(self, seconds: float) -> None:
         """The clock charges by itself."""
 
     def shortlist(
-        self, owed: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
+        self, required: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
     ) -> list[Trial]:
         """Estimates can be far out, so each is judged when its turn comes, by the fits timed until then."""
         return optional
 
     def admits(self, trial: Trial, committed: Callable[[], float], folds: Sequence[int]) -> bool:
         return self.price(trial, folds) + committed() <= self.left()
+
+    def fallback(self, trials: list[Trial]) -> Trial | None:
+        return min((trial for trial in trials if trial.sound), key=lambda trial: trial.cost, default=None)
+
+    def urgent(self, required: list[Trial], folds: int) -> list[Trial]:
+        """The likeliest winner, where time is short, before anything else may spend it."""
+        plain = [
+            trial for trial in required if trial.sound and trial.candidate.resampler == trial.candidate.reducer == NONE
+        ]
+        strongest = max(plain, key=lambda trial: trial.candidate.complexity, default=None)
+        return [strongest] if strongest and strongest.cost * folds > _TIGHT * self.left() else []
+
+    def order(self, units: Iterable[Unit]) -> list[Unit]:
+        """The cheapest first, since whole candidates must finish."""
+        return sorted(units, key=lambda unit: unit[0].cost)
+
+    def progress(self, estimated: float) -> float:
+        return 1 - self.left() / (self.total or 1)

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -12,7 +13,7 @@ from mlalgos.catalogue import MODELS, REDUCERS, RESAMPLERS
 from mlalgos.catalogue.method import Encoding, Method, Shape
 from schemas.errors import InputError, unknown
 from schemas.settings import Settings
-from tasks.versions import digest
+from tasks.runtime.versions import digest
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,17 @@ class Candidate:
     own: Any = field(default=None, repr=False)  # the user's estimator, where the model is not the catalogue's
     own_version: str = ""
 
-    @property
+    @cached_property
     def key(self) -> str:
         return digest(self)
+
+    @property
+    def is_baseline(self) -> bool:
+        return self == BASELINE
+
+    @property
+    def is_resampled(self) -> bool:
+        return self.resampler != NONE
 
     @property
     def method(self) -> Method:

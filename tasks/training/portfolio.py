@@ -9,11 +9,11 @@ from mlalgos.catalogue import MODELS
 from mlalgos.catalogue.classical import EXACT_KERNEL_ROWS
 from mlalgos.catalogue.ensembles import MANY_CLASSES
 from mlalgos.catalogue.method import Encoding, Shape
+from schemas.limits import RARE_SHARE
 from schemas.settings import Settings
 from tasks.training.candidates import Candidate, Step, named_grid, variants
-from tasks.training.workbench import Workbench
+from tasks.training.fold_fitter import FoldFitter
 
-_IMBALANCED = 0.2
 _PROCESS_ROWS = 80_000  # past this its sample is too small a share to keep up with the trees
 _WIDE, _KEPT_COLUMNS = 1_000, 100
 
@@ -22,16 +22,16 @@ def _entry(model: str, encoding: Encoding | None = None, /, **params: Any) -> Ca
     return Candidate(Step(model, params), encoding=encoding)
 
 
-def _imbalanced(bench: Workbench) -> bool:
-    return bench.rows.classes > 0 and np.bincount(bench.rows.y).min() < _IMBALANCED * len(bench.rows.y)
+def _imbalanced(fitter: FoldFitter) -> bool:
+    return fitter.rows.classes > 0 and np.bincount(fitter.rows.y).min() < RARE_SHARE * len(fitter.rows.y)
 
 
 def _likeliest_winner(shape: Shape) -> str:
     return "periodic_network" if shape.classes >= MANY_CLASSES else "lightgbm"
 
 
-def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
-    y, classes = bench.rows.y, bench.rows.classes
+def _configurations(fitter: FoldFitter, shape: Shape) -> list[Candidate]:
+    y, classes = fitter.rows.y, fitter.rows.classes
     linear, small = "logistic" if classes else "ridge", shape.rows <= EXACT_KERNEL_ROWS
     rate = MODELS["lightgbm"].settings(shape, {})["learning_rate"]
     share = {"colsample_bytree": round(min(0.4, 100 / shape.width), 3)}
@@ -53,8 +53,8 @@ def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
     bent = _entry(linear, "bent", **({"C": 0.1} if classes else {}))
     # Larger leaves rank the rows that are far from any rare one, where pure leaves give them all zero.
     graded = {"criterion": "entropy", "min_samples_leaf": 3, "max_features": round(min(0.4, 20 / shape.width), 3)}
-    forest = _entry("extra_trees", **(graded if _imbalanced(bench) else {}))
-    network, bayes = _entry("periodic_network"), [_entry("naive_bayes")] if bench.featurizer.texts and classes else []
+    forest = _entry("extra_trees", **(graded if _imbalanced(fitter) else {}))
+    network, bayes = _entry("periodic_network"), [_entry("naive_bayes")] if fitter.featurizer.texts and classes else []
     last = [*([_entry("svm", "ranked", C=2.0)] if small else []), _entry("random_forest", min_samples_leaf=3)]
     if _likeliest_winner(shape) == network.model.name:
         boosted = [rotated, _entry("lightgbm")]
@@ -74,27 +74,29 @@ def _configurations(bench: Workbench, shape: Shape) -> list[Candidate]:
     ]
 
 
-def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate], list[Candidate], list[Candidate]]:
-    """The candidates that are owed a try; those that follow as the budget allows; and the dearer questions about SMOTE
+def initial_candidates(
+    fitter: FoldFitter, settings: Settings
+) -> tuple[list[Candidate], list[Candidate], list[Candidate]]:
+    """The candidates that must be tried; those that follow as the budget allows; and the dearer ablations of SMOTE
     and PCA, which seldom win and so wait until the leaders have finished."""
-    classification = bench.rows.classes > 0
-    entries = _configurations(bench, bench.shape)
-    if len(bench.featurizer.names) > _WIDE and not settings.reducers:
-        # Among thousands of columns most models drown, and slowly. The owed candidates still see them all.
+    classification = fitter.rows.classes > 0
+    entries = _configurations(fitter, fitter.shape)
+    if len(fitter.featurizer.names) > _WIDE and not settings.reducers:
+        # Among thousands of columns most models drown, and slowly. The required candidates still see them all.
         [kept, *_] = variants("filter", settings, None, classification)
-        kept, narrow = Step("filter", {"k": _KEPT_COLUMNS} | kept.params), replace(bench.shape, width=_KEPT_COLUMNS)
-        entries = [replace(entry, reducer=kept) for entry in _configurations(bench, narrow)]
-    models = settings.models or [entries[0].model.name, _likeliest_winner(bench.shape)]
+        kept, narrow = Step("filter", {"k": _KEPT_COLUMNS} | kept.params), replace(fitter.shape, width=_KEPT_COLUMNS)
+        entries = [replace(entry, reducer=kept) for entry in _configurations(fitter, narrow)]
+    models = settings.models or [entries[0].model.name, _likeliest_winner(fitter.shape)]
     named = named_grid(settings, classification, models)
     plain = [c for c in named if c.resampler.name == c.reducer.name == "none" and not c.method.columns]
-    questions = []
+    ablations = []
     # The quickest model answers for SMOTE and PCA on any table; the strongest does too where there is time.
     for candidate in [*plain[:1], *(c for c in plain[1:] if c.model.name == "lightgbm")][:2]:
-        if _imbalanced(bench) and not settings.resamplers:
-            questions += [replace(candidate, resampler=step) for step in variants("smote", settings, None, True)]
+        if _imbalanced(fitter) and not settings.resamplers:
+            ablations += [replace(candidate, resampler=step) for step in variants("smote", settings, None, True)]
         if not settings.reducers:
-            questions += [replace(candidate, reducer=step) for step in variants("pca", settings, None, True)]
-    owed = [question for question in questions if question.model == plain[0].model]
+            ablations += [replace(candidate, reducer=step) for step in variants("pca", settings, None, True)]
+    required = [ablation for ablation in ablations if ablation.model == plain[0].model]
 
     allowed = {candidate.model.name for candidate in named if candidate.own is None}
     optional = [
@@ -103,4 +105,4 @@ def opening_field(bench: Workbench, settings: Settings) -> tuple[list[Candidate]
         if (name := entry.model.name) in allowed or not settings.models
         for step in variants(name, settings, entry.method, classification)
     ]
-    return [*named, *owed], optional, [question for question in questions if question not in owed]
+    return [*named, *required], optional, [ablation for ablation in ablations if ablation not in required]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tasks.files import write_whole
+from tasks.runtime.files import write_whole
 
 
 class FitStore:

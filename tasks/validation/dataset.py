@@ -1,6 +1,7 @@
 """The audit that needs no split: the contract, the target, each column's role, and repeated rows."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,9 @@ class Audit:
 
     def named(self, role: str) -> list[str]:
         return [name for name, held in self.roles.items() if held == role]
+
+    def with_findings(self, more: list[Finding]) -> Self:
+        return replace(self, findings=[*self.findings, *more])
 
     def require_features(self) -> None:
         if not self.named("feature"):
@@ -140,7 +144,7 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
     # A date's calendar still says something about a later row; a mere counter does not.
     roles |= {time: "time"} if time and table.columns[time].kind == "numeric" else {}
     audit = audit_table(table, settings, roles, enforce)
-    frame, findings, features = audit.frame, audit.findings, audit.named("feature")
+    frame, findings, features = audit.frame, list(audit.findings), audit.named("feature")
 
     usable = np.zeros(len(table.frame), bool)
     usable[frame.index] = frame[time].notna() if time else True
@@ -190,5 +194,10 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
     findings += class_findings(target, y)
     moments = frame[time].to_numpy().astype(float) if time else None
     return Dataset(
-        **vars(audit) | {"frame": frame}, target=target, y=y, keys=keys, units=pd.factorize(units)[0], time=moments
+        **vars(replace(audit, frame=frame, findings=findings)),
+        target=target,
+        y=y,
+        keys=keys,
+        units=pd.factorize(units)[0],
+        time=moments,
     )

@@ -9,6 +9,7 @@ from schemas.columns import Finding
 from schemas.errors import listed
 from schemas.settings import TableSettings
 from tasks.ingestion.table import column_named
+from tasks.runtime.progress import announce
 from tasks.validation.dataset import Dataset
 
 _SAMPLE = 10_000
@@ -17,6 +18,7 @@ _SUSPICIOUS = 0.97
 
 
 def audit_leaks(data: Dataset, train: np.ndarray, settings: TableSettings) -> Dataset:
+    announce("Looking for leaks")
     kept = {column_named(name, data.columns, "--keep") for name in settings.keep}
     rows = _sample(data, train, settings.seed)
     frame, y = data.frame.iloc[rows], data.y[rows]

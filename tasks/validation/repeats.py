@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tasks.ingestion.levels import level_key
+from tasks.model.parsing.levels import level_key
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _MANY_LEVELS = 50_000

@@ -10,9 +10,9 @@ from schemas.columns import Finding, Target, Task
 from schemas.errors import InputError, counted, listed, unknown
 from schemas.limits import MAX_CLASSES, MIN_ROWS
 from schemas.settings import CheckSettings
-from tasks.ingestion.cells import as_text
-from tasks.ingestion.levels import Vocabulary
 from tasks.ingestion.table import Table
+from tasks.model.parsing.cells import as_text
+from tasks.model.parsing.levels import Vocabulary
 
 _MOST_NUMBERED_CLASSES = 20
 _IMBALANCED = 0.05

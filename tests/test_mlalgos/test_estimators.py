@@ -244,8 +244,8 @@ def test_a_logistic_model_is_hurried_only_where_time_cuts_it_short():
     X, y = make_classification(300, 30, n_informative=20, random_state=0)
     X *= np.logspace(-2, 2, 30)
     with pytest.warns(ConvergenceWarning):
-        assert logistic(seconds=1e-9).fit(X, y).hurried_
-    assert not logistic(seconds=1e-9).fit(X[:, :2], y).hurried_
+        assert logistic(seconds=1e-9).fit(X, y).time_limited_
+    assert not logistic(seconds=1e-9).fit(X[:, :2], y).time_limited_
 
 
 def test_a_forest_is_stored_small_and_whole_even_after_a_second_fit():

@@ -3,7 +3,8 @@ import tomli_w
 
 from schemas.errors import InputError
 from schemas.pipeline_file import merge, pipeline_keys
-from schemas.settings import Settings, hide_secrets
+from schemas.settings import Settings
+from schemas.urls import hide_secrets
 
 
 def test_flags_win_over_the_file_and_paths_are_relative_to_it(tmp_path):

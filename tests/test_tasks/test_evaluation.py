@@ -6,12 +6,12 @@ from sklearn.linear_model import LogisticRegression
 from support import for_task, loans, train
 
 from schemas.errors import InputError
-from tasks.evaluation.blending import Blender
-from tasks.evaluation.calibration import calibrate
-from tasks.evaluation.decision import choose_rule
-from tasks.evaluation.judge import OutOfFold
-from tasks.evaluation.metrics import METRICS, Scored, all_scores, defined
-from tasks.evaluation.uncertainty import Bootstrap
+from tasks.metrics.blending import Blender
+from tasks.metrics.bootstrap import Bootstrap
+from tasks.metrics.definitions import METRICS, Scored, all_scores, defined
+from tasks.metrics.out_of_fold import OutOfFold
+from tasks.model.calibration import calibrate
+from tasks.model.decision import choose_rule
 
 
 def from_counts(tp, fp, fn, tn):
@@ -120,7 +120,7 @@ def test_a_floor_is_met_and_no_more(name):
 def test_the_default_threshold_is_best_f1_for_a_rare_class_and_a_half_otherwise():
     assert train(loans()).predictor.decision.threshold == 0.5
     run = train(loans(1000, rate=0.1))
-    oof = run.standings.winner.predictions
+    oof = run.leaderboard.winner.predictions
     precision, recall, _ = sk.precision_recall_curve(oof.y, oof.values[:, 1])
     assert sk.f1_score(oof.y, run.predictor.decision(oof.values)) == pytest.approx(
         (2 * precision * recall / (precision + recall + 1e-12)).max()
@@ -144,7 +144,7 @@ def test_a_twin_is_tied_a_clearly_worse_model_is_not_and_the_winner_is_corrected
         "knn": False,
         "baseline": False,
     }
-    assert run.winner.interval[0] < run.standings.corrected <= run.winner.mean < run.winner.interval[1]
+    assert run.winner.interval[0] < run.leaderboard.corrected <= run.winner.mean < run.winner.interval[1]
 
 
 def test_the_simplest_tied_model_can_be_chosen():
@@ -155,7 +155,7 @@ def test_the_simplest_tied_model_can_be_chosen():
 
 def test_a_blend_shares_its_weight_among_a_few_near_equals_and_leaves_out_the_bad():
     run, random = train(for_task("regression"), models="ridge"), np.random.default_rng(0)
-    own = run.standings.winner.predictions
+    own = run.leaderboard.winner.predictions
     errors = [*(random.normal(size=len(own.y)) + 0.1 * random.normal(size=(12, len(own.y)))), 30]
-    weights = Blender([OutOfFold(run.judge, own.folds, own.y + error) for error in errors]).weights()
+    weights = Blender([OutOfFold(run.scorer, own.folds, own.y + error) for error in errors]).weights()
     assert np.count_nonzero(weights) == 7 and weights.max() <= 0.25 and weights[-1] == 0

@@ -9,18 +9,18 @@ from support import read
 
 from schemas.settings import ExploreSettings
 from tasks.exploration.comparing import compare_clusterers
-from tasks.exploration.exploration import audit_without_target, discover, survey
+from tasks.exploration.exploration import audit_without_target, discover, to_points
 from tasks.exploration.rules import find_rules
-from tasks.training.pool import LocalPool
+from tasks.runtime.pool import LocalPool
 
 
 def explore(points, **options):
     frame = points if isinstance(points, pd.DataFrame) else pd.DataFrame(points).add_prefix("x")
     settings, table = ExploreSettings.of({"data": frame, **options}), read(frame)
     audit = audit_without_target(table, settings)
-    terrain = survey(audit, 0)
-    with closing(LocalPool(terrain.sample, 1)) as pool:
-        return discover(table, audit, terrain, compare_clusterers(terrain.sample, pool, settings), settings)
+    point_set = to_points(audit, 0)
+    with closing(LocalPool(point_set.sample, 1)) as pool:
+        return discover(table, audit, point_set, compare_clusterers(point_set.sample, pool, settings), settings)
 
 
 def test_blobs_are_found_and_a_far_outlier_ranks_first():
@@ -58,7 +58,7 @@ def test_options_fix_the_method_and_the_count_and_score_against_labels():
     found = explore(frame, clusterers="kmeans", clusters=5, labels="kind")
     assert found.verdict[0].startswith("5 segments, as asked, by kmeans")
     assert "adjusted Rand index" in found.verdict[1]
-    assert found.assigner.space.expander.names == ["x0", "x1"]
+    assert found.model.predictor.space.dense_encoder.names == ["x0", "x1"]
 
 
 def test_a_planted_rule_is_found_with_its_figures():

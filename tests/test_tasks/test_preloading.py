@@ -1,7 +1,7 @@
 import multiprocessing
 import time
 
-from tasks.preloading import preloading
+from tasks.runtime.preloading import preloading
 
 
 def test_a_fork_waits_for_the_work():

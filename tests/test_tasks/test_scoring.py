@@ -4,7 +4,7 @@ import pytest
 from support import codes, loans, train
 
 from schemas.errors import InputError
-from tasks.scoring.output import write_rows
+from tasks.runtime.output import write_rows
 
 
 def dated(rows=400, seed=0):

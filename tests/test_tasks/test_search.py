@@ -1,5 +1,6 @@
 import time
 from contextlib import closing
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -7,20 +8,22 @@ import pandas as pd
 import pytest
 from support import loans, stages, train
 
-from tasks.evaluation.blending import contenders
-from tasks.evaluation.evaluation import evaluate_trials
-from tasks.training.budget import Clock
+from tasks.evaluation.leaderboard import rank
+from tasks.evaluation.verdict import write_verdict
+from tasks.preprocessing.split_plan import split_rows
+from tasks.runtime.pool import LocalPool
+from tasks.training.budget import TimeBudget
 from tasks.training.candidates import Candidate, Step
-from tasks.training.pool import LocalPool
-from tasks.training.portfolio import opening_field
-from tasks.training.runner import Runner, Trial
+from tasks.training.fit_runner import FitRunner
+from tasks.training.portfolio import initial_candidates
+from tasks.training.race import Race
 from tasks.training.search import Search
-from tasks.training.setup import split_rows
 from tasks.training.store import FitStore
+from tasks.training.trials import Trial, contenders
 
 
 def opening(run):
-    return opening_field(run.bench, run.settings.model_copy(update={"models": [], "exhaustive": False}))
+    return initial_candidates(run.fitter, run.settings.model_copy(update={"models": [], "exhaustive": False}))
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,7 @@ def searched():
 
 
 def test_the_search_answers_for_smote_and_pca_and_races(searched):
-    assert {effect.method for effect in searched.standings.effects} == {"smote", "pca"}
+    assert {effect.method for effect in searched.leaderboard.effects} == {"smote", "pca"}
     assert "SMOTE" in " ".join(searched.verdict) and "PCA" in " ".join(searched.verdict)
     assert {"finished", "raced_out"} == {row.status for row in searched.rows.values()}
 
@@ -44,16 +47,19 @@ def test_one_worker_and_two_give_the_same_result(searched):
     )
 
 
-def test_a_very_wide_table_is_filtered_for_all_but_the_owed():
+def test_a_very_wide_table_is_filtered_for_all_but_the_required():
     numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 1_001))).add_prefix("x")
     with stages(numbers.assign(status=["a", "b"] * 30), folds=2) as run:
-        owed, optional, _ = opening(run)
-    assert {candidate.reducer.name for candidate in owed} == {"none", "pca"}
+        required, optional, _ = opening(run)
+    assert {candidate.reducer.name for candidate in required} == {"none", "pca"}
     assert {candidate.reducer.name for candidate in optional} == {"filter"}
 
 
 def test_the_clock_admits_a_candidate_only_if_the_useful_ones_can_still_finish(searched):
-    clock, trial = Clock(searched.runner, time.monotonic() + 100), Trial(Candidate(Step("logistic")), "", 0.01)
+    clock, trial = (
+        TimeBudget(Race(searched.runner), time.monotonic() + 100),
+        Trial(Candidate(Step("logistic")), "", 0.01),
+    )
     assert clock.admits(trial, lambda: 10, range(5))
     assert not clock.admits(trial, lambda: clock.total, range(5))
 
@@ -61,50 +67,51 @@ def test_the_clock_admits_a_candidate_only_if_the_useful_ones_can_still_finish(s
 def test_a_candidate_that_proves_too_slow_gives_way():
     with stages(loans(), folds=5) as run:
         settings = run.settings.model_copy(update={"exhaustive": False})
-        search = Search(run.runner, run.judge, settings, time.monotonic() + 100)
+        race = Race(run.runner)
+        search = Search(race, TimeBudget(race, time.monotonic() + 100), run.scorer, settings)
         search.budget.price = lambda trial, folds: 1e9 if trial.fits and trial.label == "tree" else 0
         search._screen([], [Candidate(Step("tree")), Candidate(Step("lda"))])
         search._close()
-    trials = {trial.label: trial for trial in run.runner.trials.values()}
+    trials = {trial.label: trial for trial in race.trials.values()}
     assert trials["tree"].status == "raced_out" and "time limit" in trials["tree"].reason
     assert len(trials["tree"].fits) < 3 and trials["lda"].status == "finished"
 
 
 def test_a_tuned_twin_joins_the_blend_only_if_it_beats_the_untuned(searched):
-    field = {t: searched.judge.of(t) for t in searched.runner.trials.values() if t.status == "finished"}
+    field = {t: searched.scorer.of(t) for t in searched.search.trials if t.status == "finished"}
     beaten = {
         twin
         for twin, other in permutations(field, 2)
         if twin.tuned and not other.tuned and twin.candidate.method is other.candidate.method
         if field[twin].merit <= field[other].merit
     }
-    [blend] = (entry for entry in searched.standings.entries if entry.row.label == "blend")
+    [blend] = (entry for entry in searched.leaderboard.entries if entry.row.label == "blend")
     assert beaten and contenders(field).keys() == field.keys() - beaten and not beaten & blend.members.keys()
 
 
 def test_a_network_leads_where_the_classes_are_many():
     table = loans(300)
     with stages(table.assign(status=pd.qcut(table["income"], 10, list("abcdefghij")).astype(str)), folds=2) as run:
-        owed, optional, _ = opening(run)
-    assert {candidate.model.name for candidate in owed} == {"logistic", "periodic_network"}
+        required, optional, _ = opening(run)
+    assert {candidate.model.name for candidate in required} == {"logistic", "periodic_network"}
     assert "lightgbm" in {candidate.model.name for candidate in optional}
 
 
 @pytest.mark.parametrize("model", ["lightgbm", "periodic_network"])
-def test_a_hurried_fit_serves_only_a_run_that_is_as_short_of_time(tmp_path, model):
-    def fit(bench, seconds):
-        bench.fit_seconds = seconds
-        with closing(LocalPool(bench, 1)) as pool:
-            runner = Runner(bench, pool, FitStore(tmp_path, bench.key), None)
-            runner.run([(trial := runner.enter(Candidate(Step(model))), 0)])
-        predictions = bench.predict(runner.pipeline(trial, 0), bench.folds[0].valid)
+def test_a_time_limited_fit_serves_only_a_run_that_is_as_short_of_time(tmp_path, model):
+    def fit(fitter, seconds):
+        fitter.fit_seconds = seconds
+        with closing(LocalPool(fitter, 1)) as pool:
+            race = Race(FitRunner(fitter, pool, FitStore(tmp_path, fitter.key), None))
+            race.run([(trial := race.enter(Candidate(Step(model))), 0)])
+        predictions = fitter.predict(race.runner.pipeline(trial.candidate, 0, trial.fits[0]), fitter.folds[0].valid)
         np.testing.assert_allclose(predictions, trial.fits[0].predictions)
-        return trial.fits[0].remark, runner.counts["reused"]
+        return trial.fits[0].remark, race.counts["reused"]
 
     with stages(loans()) as run:
-        found = [fit(run.bench, seconds) for seconds in (1e-9, 1e-9, None, 1e-9)]
-    hurried = "stopped early for the time limit"
-    assert found == [(hurried, 0), (hurried, 1), (None, 0), (None, 1)]
+        found = [fit(run.fitter, seconds) for seconds in (1e-9, 1e-9, None, 1e-9)]
+    time_limited = "stopped early for the time limit"
+    assert found == [(time_limited, 0), (time_limited, 1), (None, 0), (None, 1)]
 
 
 def test_a_time_limit_samples_the_validation_rows_of_a_large_table():
@@ -119,7 +126,9 @@ def test_the_verdict_names_a_far_better_candidate_that_did_not_finish():
     table = loans(1_500)
     table["status"] = np.where((table["income"] > 50) ^ (table["noise"] > 0), "bad", "good")
     with stages(table, models="logistic,lightgbm") as run:
-        [cut] = (trial for trial in run.runner.trials.values() if trial.label == "lightgbm")
-        cut.fits, cut.status = {0: cut.fits[0]}, "raced_out"
-        verdict = evaluate_trials(run.data, run.split, run.runner, run.judge, run.settings, float("inf")).verdict
+        trials = [
+            replace(trial, fits={0: trial.fits[0]}, status="raced_out") if trial.label == "lightgbm" else trial
+            for trial in run.search.trials
+        ]
+    verdict = write_verdict(rank(trials, run.scorer, False, False), run.test, run.data.target, run.scorer)
     assert "lightgbm was far ahead" in " ".join(verdict) and "far ahead" not in " ".join(run.verdict)

@@ -111,7 +111,7 @@ def test_wild_columns_give_finite_predictions(task):
 
 def stop_rows(run, fold):
     train_rows = run.split.folds[fold].train
-    batch = run.bench._batch(train_rows[:, None], train_rows, stops=True)
+    batch = run.fitter._batch(train_rows[:, None], train_rows, stops=True)
     return batch.X[:, 0], batch.X_stop[:, 0]
 
 
@@ -138,7 +138,7 @@ def test_no_split_trains_on_the_future_and_the_saved_model_saw_the_latest_rows()
     run = train(table, time="day", models="lightgbm", exhaustive=False)
     for before, after in every_split(run):
         assert table["day"][before].max() < table["day"][after].min()
-    assert all(trial.refit for trial in run.standings.winner.members)
+    assert run.fitted.refits.keys() == run.leaderboard.winner.members.keys()
 
 
 @pytest.mark.parametrize(
@@ -185,7 +185,7 @@ def test_dates_and_ordered_levels_become_numbers():
     )
     run = train(table, models="linear", ordered={"size": "S,M,L"})
     assert run.test.scores["rmse"] < 1e-3
-    assert run.bench.featurizer.levels == {}
+    assert run.fitter.featurizer.levels == {}
 
 
 def test_many_levels_are_target_encoded_without_leaking():
@@ -200,7 +200,7 @@ def test_many_levels_are_target_encoded_without_leaking():
     )
     assert train(table).test.scores["roc_auc"] > 0.8
     noise = train(table.assign(status=random.random(6000) < 0.5))
-    pipeline, batch, _ = noise.bench.fit_rows(Candidate(Step("logistic")), noise.split.folds[0].train)
+    pipeline, batch, _ = noise.fitter.fit_rows(Candidate(Step("logistic")), noise.split.folds[0].train)
     assert roc_auc_score(batch.y, batch.X[:, pipeline.names.index("shop (mean target)")]) == pytest.approx(
         0.5, abs=0.03
     )
@@ -217,8 +217,8 @@ def test_probabilities_keep_the_true_rate_after_resampling(resampler):
 
 def test_boosting_keeps_the_true_rate_where_only_its_fold_models_are_grown_again():
     run = train(loans(30_000, rate=0.12), models="lightgbm", resamplers="under")
-    [trial] = run.standings.winner.members
-    assert trial.fits[0].class_counts.sum() < _REGROW_ROWS <= trial.refit.class_counts.sum()
+    [trial] = run.leaderboard.winner.members
+    assert trial.fits[0].class_counts.sum() < _REGROW_ROWS <= run.fitted.refits[trial].class_counts.sum()
     shares = run.model.predict(loans(20_000, seed=1, rate=0.12))["probability_bad"]
     assert shares.mean() == pytest.approx(0.12, rel=0.08)
 

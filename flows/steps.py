@@ -1,0 +1,47 @@
+"""Steps that several flows share, and those that speak to Prefect."""
+
+from importlib import import_module
+
+import pyarrow
+from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import flow_run
+
+from schemas.results import RunResult
+from schemas.settings import TableSettings
+from tasks.evaluation.evaluation import Evaluation
+from tasks.ingestion.table import Table, read_table
+from tasks.operations.context import RunContext
+from tasks.reporting.markdown import summary_markdown
+from tasks.reporting.report import Report
+from tasks.runtime.progress import announce
+from tasks.tracking.links import mlflow_address, prefect_address
+from tasks.tracking.workspace import Workspace
+
+
+def ingest(settings: TableSettings, targets: list[str], as_levels: list[str]) -> Table:
+    announce("Reading the table")
+    table = read_table(settings, targets, as_levels)
+    pyarrow.default_memory_pool().release_unused()  # the raw text, before workers are forked
+    return table
+
+
+def prepare_to_publish() -> None:
+    """MLflow takes over two seconds to load, which can pass while the workers train."""
+    import_module("tasks.operations.publishing")
+    import_module("tasks.tracking.client").warm_up()
+
+
+def publish(context: RunContext, evaluation: Evaluation, report: Report) -> RunResult:
+    from tasks.operations import publishing
+
+    result = publishing.publish(context, evaluation, report, flow_tags(context.workspace))
+    link = f"{mlflow_address(context.workspace)}/#/experiments/{result.experiment_id}/runs/{result.run_id}"
+    create_markdown_artifact(summary_markdown(result, link), "verdict", "The verdict and the leaderboard")
+    return result
+
+
+def flow_tags(workspace: Workspace) -> dict[str, str]:
+    return {
+        "prefect.flow_run_id": flow_run.id,
+        "prefect.url": f"{prefect_address(workspace)}/runs/flow-run/{flow_run.id}",
+    }

@@ -1,0 +1,16 @@
+"""Every option, defined once: these models serve the flags, the pipeline file and the Python calls."""
+
+from schemas.settings.job import JobSettings
+from schemas.settings.scoring import PredictSettings
+from schemas.settings.table import ReadSettings, TableSettings
+from schemas.settings.training import CheckSettings, ExploreSettings, Settings
+
+__all__ = [
+    "CheckSettings",
+    "ExploreSettings",
+    "JobSettings",
+    "PredictSettings",
+    "ReadSettings",
+    "Settings",
+    "TableSettings",
+]

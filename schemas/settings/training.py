@@ -1,0 +1,73 @@
+"""The settings of `check`, `run` and `explore`."""
+
+from typing import Any, Literal, Self
+
+from pydantic import field_serializer, model_validator
+
+from schemas.settings.job import JobSettings
+from schemas.settings.options import Columns, Names, Text, option
+from schemas.settings.table import TableSettings
+
+
+class CheckSettings(TableSettings):
+    """What is to be predicted, and how the rows are split."""
+
+    target: Columns = option([], "COL", "the column to predict; repeat it to join columns into one label")
+    task: Literal["auto", "classification", "regression"] = option("auto", "", "the kind of problem")
+    positive: Text | None = option(None, "LABEL", "the positive class (default: the rarer one)")
+    test_size: float = option(0.2, "SHARE", "the share of rows kept for the test; 0 trains on all", ge=0, le=0.9)
+    group: Text | None = option(None, "COL", "keep rows that share this value on one side of every split")
+    time: Text | None = option(None, "COL", "train on earlier rows and score later ones")
+
+
+class Settings(JobSettings, CheckSettings):
+    """A training run."""
+
+    models: Names = option([], "A,B", "models to compare, by name or import path (default: a portfolio)")
+    resamplers: Names = option([], "A,B", "resamplers to compare")
+    reducers: Names = option([], "A,B", "reducers to compare")
+    params: dict[str, dict[str, Any]] = option({}, "METHOD.KEY=VALUE", "a hyper-parameter, or a list to compare")
+    multiclass: Literal["native", "ovr", "ovo"] = option("native", "", "how classifiers take many classes")
+    exhaustive: bool = option(False, "", "exactly the named grid on every fold: no racing, tuning or blending")
+    metric: str | None = option(None, "NAME", "what ranks the candidates (default: roc_auc, log_loss or rmse)")
+    split: Literal["kfold", "holdout", "loo", "bootstrap"] = option("kfold", "", "how candidates are validated")
+    folds: int | None = option(None, "N", "folds, or bootstrap rounds (default: 5; 3 on large tables)", ge=2, le=1000)
+    repeats: int | None = option(None, "N", "repeats of the folds (default: by size)", ge=1, le=100)
+    threshold: Text | None = option(None, "RULE", "a number, f1, cost, or a floor such as recall>=0.9")
+    cost_miss: float | None = option(None, "COST", "the cost of a missed positive", gt=0)
+    cost_false_alarm: float | None = option(None, "COST", "the cost of a false alarm", gt=0)
+    cost_matrix: dict[str, dict[str, float]] = option({}, "TRUE.PREDICTED=COST", "costs among many classes")
+    choose: Literal["best", "simplest"] = option("best", "", "the top candidate, or the simplest one tied with it")
+    time_limit: float | None = option(None, "SECONDS", "a limit on the whole process", gt=0)
+    dask: str | None = option(None, "ADDRESS", "send the fits to this Dask scheduler")
+    margin: float = option(0.0, "SCORE", "how much a new version must beat the champion by")
+    force: bool = option(False, "", "run even if data, settings and code are unchanged")
+    diagnose: bool = option(False, "", "add the learning curve and the bias-variance split to the report")
+    show_rows: bool = option(False, "", "list the worst-predicted rows, with their values, in the report")
+    cache_size: float = option(2.0, "GB", "the bound on the store of finished fits", ge=0)
+
+    @field_serializer("models")
+    def _show_models(self, models: list[Any]) -> list[str]:
+        return [model if isinstance(model, str) else type(model).__name__ for model in models]
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        if not self.target:
+            raise ValueError("Name the column to predict with --target COL; `foldwise check` lists the columns.")
+        if self.time and self.split in ("loo", "bootstrap"):
+            raise ValueError(f"--split {self.split} would train on the future. With --time use kfold or holdout.")
+        return self
+
+
+class ExploreSettings(JobSettings):
+    """A run with no target."""
+
+    clusterers: Names = option([], "A,B", "clusterers to compare (default: all)")
+    clusters: int | None = option(None, "N", "the number of clusters (default: found)", ge=2, le=200)
+    labels: Text | None = option(None, "COL", "a column of known labels, to score against and leave out")
+    min_support: float = option(0.02, "SHARE", "the least share of rows that a rule covers", gt=0, le=1)
+    min_confidence: float = option(0.6, "SHARE", "the least confidence of a rule", gt=0, le=1)
+
+    @property
+    def model_name(self) -> str:
+        return super().model_name + ("" if self.name else "-clusters")

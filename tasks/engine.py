@@ -1,0 +1,68 @@
+"""The steps from a checked table to a tested model. They need neither Prefect nor MLflow."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from schemas.settings import Settings
+from tasks.evaluation.evaluation import Evaluation, evaluate
+from tasks.evaluation.leaderboard import rank
+from tasks.preprocessing.split_plan import split_rows
+from tasks.preprocessing.splits import EarlierSplit
+from tasks.runtime.dask_pool import DaskPool
+from tasks.runtime.pool import LocalPool
+from tasks.training.deadlines import Deadlines
+from tasks.training.fit_runner import FitRunner
+from tasks.training.refit import refit
+from tasks.training.search import search
+from tasks.training.setup import TrainingSet, preprocess
+from tasks.training.store import FitStore
+from tasks.validation.dataset import Dataset
+from tasks.validation.leaks import audit_leaks
+
+Step = TypeVar("Step", bound=Callable[..., object])
+
+
+class Stage(Protocol):
+    """How a step is run: a flow makes it a Prefect task."""
+
+    def __call__(self, name: str, step: Step) -> Step: ...
+
+
+def directly(name: str, step: Step) -> Step:
+    return step
+
+
+def prepare(
+    data: Dataset,
+    settings: Settings,
+    deadlines: Deadlines,
+    earlier: EarlierSplit | None = None,
+    stage: Stage = directly,
+) -> TrainingSet:
+    split = stage("split", split_rows)(data, settings, earlier)
+    data = stage("audit", audit_leaks)(data, split.train, settings)
+    return stage("preprocess", preprocess)(data, split, settings, deadlines)
+
+
+@contextmanager
+def workers(training: TrainingSet, settings: Settings, fits: Path) -> Iterator[FitRunner]:
+    """The pool and the store of finished fits. Stages borrow them, and no record holds them."""
+    fitter = training.fitter
+    with closing(DaskPool(fitter, settings.dask) if settings.dask else LocalPool(fitter, settings.workers)) as pool:
+        pool.start()
+        yield FitRunner(fitter, pool, store := FitStore(fits, fitter.key), settings.fit_limit)
+    store.trim(settings.cache_size * 1e9)
+
+
+def train(
+    training: TrainingSet, runner: FitRunner, settings: Settings, deadlines: Deadlines, stage: Stage = directly
+) -> Evaluation:
+    searched = stage("train", search)(training, runner, settings, deadlines)
+    blend, simplest = not settings.exhaustive, settings.choose == "simplest"
+    leaderboard = stage("rank", rank)(searched.trials, training.scorer, blend, simplest)
+    may_average = settings.split == "kfold" and not settings.exhaustive
+    members, pictured = leaderboard.winner.members, leaderboard.readable()
+    fitted = stage("refit", refit)(members, pictured, runner, may_average, deadlines.refit())
+    return stage("evaluate", evaluate)(training, searched, leaderboard, fitted, settings)

@@ -1,0 +1,189 @@
+"""The leaderboard: who won, who is tied, and what each resampler and reducer did."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from schemas.results import Effect, Row
+from tasks.metrics.blending import Blender
+from tasks.metrics.bootstrap import Comparison
+from tasks.metrics.out_of_fold import OutOfFold, OutOfFoldScorer
+from tasks.runtime.progress import announce
+from tasks.training.candidates import BASELINE, NONE
+from tasks.training.trials import TrialResult, contenders
+
+_STATUS_ORDER = ("finished", "raced_out", "timed_out", "failed", "skipped")
+_MOST_REPRESENTATIVES = 14
+
+
+@dataclass(frozen=True)
+class Entry:
+    row: Row
+    members: dict[TrialResult, float]  # one trial, or a blend's weights
+    predictions: OutOfFold | None
+
+    @property
+    def trial(self) -> TrialResult | None:
+        return next(iter(self.members)) if len(self.members) == 1 else None
+
+    @property
+    def complexity(self) -> float:
+        return self.trial.candidate.complexity if self.trial else 10
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    entries: list[Entry]  # best first
+    winner: Entry
+    simplest: Entry  # of those tied with the best
+    corrected: float | None
+    effects: list[Effect]
+
+    @property
+    def finished(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.row.status == "finished"]
+
+    @property
+    def leaders(self) -> list[Entry]:
+        """The winner, and then the other models that finished."""
+        return [self.winner, *(e for e in self.finished if e is not self.winner and e.row.model != "baseline")]
+
+    def representatives(self) -> list[TrialResult]:
+        """The best trial of each model without a reducer, and the best with PCA."""
+        best: dict[str, TrialResult] = {}
+        # Plain candidates first: they are in terms of the user's own rows and columns.
+        for entry in sorted(
+            self.leaders,
+            key=lambda e: e is not self.winner and (e.row.resampler != "none" or "encoding" in e.row.params),
+        ):
+            if entry.trial and entry.row.model != "baseline" and entry.row.reducer in ("none", "pca"):
+                best.setdefault(entry.row.model if entry.row.reducer == "none" else "pca", entry.trial)
+        return list(best.values())[:_MOST_REPRESENTATIVES]
+
+    def readable(self) -> list[TrialResult]:
+        """The representatives whose fitted model a person can read."""
+        return [t for t in self.representatives() if t.candidate.reducer != NONE or t.candidate.method.complexity <= 2]
+
+
+def rank(trials: Sequence[TrialResult], scorer: OutOfFoldScorer, blend: bool, prefer_simple: bool) -> Leaderboard:
+    announce("Weighing the results", 1.0)
+    entries = [_entry(trial, scorer) for trial in trials]
+    blended = _blend(entries) if blend else None
+    entries += [blended] if blended else []
+    # On a draw, the simpler model leads.
+    entries.sort(
+        key=lambda e: (_STATUS_ORDER.index(e.row.status), -e.predictions.merit if e.predictions else 0, e.complexity)
+    )
+    comparison = Comparison(scorer)
+    if blended and blended is not entries[0] and _earns_it(blended, entries, comparison):
+        entries.sort(key=lambda entry: entry is not blended)
+    finished = [entry.predictions for entry in entries if entry.row.status == "finished" and entry.predictions]
+    entries = _compared(entries, finished, comparison)
+    simplest = min((e for e in entries if e.row.tied and e.row.status == "finished"), key=lambda e: e.complexity)
+    winner = simplest if prefer_simple else entries[0]
+    assert winner.predictions is not None
+    corrected = comparison.corrected(winner.predictions, finished) if winner.row.mean is not None else None
+    return Leaderboard(entries, winner, simplest, corrected, _effects(entries, comparison))
+
+
+def _compared(entries: list[Entry], finished: list[OutOfFold], comparison: Comparison) -> list[Entry]:
+    """The entries with their intervals, and with those marked that cannot be told from the first."""
+    top, compared = finished[0], []
+    on_folds = {top.folds: finished}
+    for entry in entries:
+        if (own := entry.predictions) is not None:
+            if own.folds not in on_folds:
+                on_folds[own.folds] = [rival.on(own.folds) for rival in finished]
+            leader, *rivals = on_folds[own.folds]
+            standing = {
+                "interval": comparison.interval(own),
+                "tied": own is top or comparison.tied(own, leader, rivals),
+            }
+            entry = replace(entry, row=entry.row.model_copy(update=standing))
+        compared.append(entry)
+    return compared
+
+
+def _earns_it(blend: Entry, entries: list[Entry], comparison: Comparison) -> bool:
+    """A blend's score is cross-fitted, while the best of many single models owes some of its score to luck. So the
+    blend must beat that model's corrected score."""
+    best, *rest = (e.predictions for e in entries if e.trial and e.predictions and e.row.status == "finished")
+    if blend.predictions is None or blend.row.mean is None or best.mean is None:
+        return False
+    return blend.predictions.merit > best.scorer.metric.sign * comparison.corrected(best, rest) + 1e-9
+
+
+def _entry(trial: TrialResult, scorer: OutOfFoldScorer) -> Entry:
+    candidate = trial.candidate
+    row = Row(
+        label=trial.label,
+        model=candidate.model.name,
+        resampler=candidate.resampler.name,
+        reducer=candidate.reducer.name,
+        params={
+            key: value if isinstance(value, int | float | str | tuple | list | dict | None) else repr(value)
+            for key, value in candidate.params.items()
+        },
+        status=trial.status,
+        reason=trial.reason,
+    )
+    if row.status not in ("finished", "raced_out"):
+        return Entry(row, {trial: 1.0}, None)
+    predictions = scorer.of(trial)
+    if (first := trial.fits.get(0)) is not None:
+        score = predictions.training_score(first.train_predictions, scorer.rows.y[first.train_rows])
+        row = row.model_copy(update={"train_score": score if np.isfinite(score) else None})
+    return _scored(row, {trial: 1.0}, predictions)
+
+
+def _scored(row: Row, members: dict[TrialResult, float], predictions: OutOfFold) -> Entry:
+    metric, fits = predictions.scorer.metric, [trial.fits.values() for trial in members]
+    own = {} if predictions.mean is None else {metric.name: predictions.mean}
+    scores = {
+        "mean": predictions.mean,
+        "folds": predictions.scores,
+        "metrics": predictions.every_metric() if row.status == "finished" else own,
+        "reason": row.reason if own else f"{metric.name} cannot be computed: {metric.absent}",
+        "fit_seconds": sum(float(np.mean([fit.seconds for fit in member])) for member in fits),
+        "predict_ms": sum(fit.predict_seconds for member in fits for fit in member) * 1e6 / len(predictions.y),
+    }
+    return Entry(row.model_copy(update=scores), members, predictions)
+
+
+def _blend(entries: list[Entry]) -> Entry | None:
+    finished = {e.trial: e.predictions for e in entries if e.trial and e.predictions and e.row.status == "finished"}
+    field = contenders({trial: own for trial, own in finished.items() if trial.candidate != BASELINE})
+    if len({trial.candidate.model.name for trial in field}) < 2:
+        return None
+    blender = Blender(list(field.values()))
+    members = {trial: float(weight) for trial, weight in zip(field, blender.weights(), strict=True) if weight}
+    if len(members) < 2:
+        return None
+    members = dict(sorted(members.items(), key=lambda member: -member[1]))
+    weights = {trial.label: weight for trial, weight in members.items()}
+    row = Row(label="blend", model="blend", resampler="none", reducer="none", params=weights, status="finished")
+    return _scored(row, members, blender.crossed())
+
+
+def _effects(entries: list[Entry], comparison: Comparison) -> list[Effect]:
+    """Each method against the same candidate without it, on the folds that both have; the strongest pairs first."""
+    scored = {e.trial.candidate.key: (e.trial, e.predictions) for e in entries if e.trial and e.predictions}
+    found = []
+    for trial, predictions in scored.values():
+        for kind in ("resampler", "reducer"):
+            step = getattr(trial.candidate, kind)
+            plain, before = scored.get(replace(trial.candidate, **{kind: NONE}).key, (None, None))  # type: ignore[arg-type]
+            if step == NONE or plain is None or before is None:
+                continue
+            if folds := tuple(fold for fold in predictions.folds if fold in before.folds):
+                pair = predictions.on(folds), before.on(folds)
+                if pair[0].mean is not None and pair[1].mean is not None:
+                    gain, interval = comparison.gain(*pair)
+                    found.append(
+                        (
+                            max(predictions.merit, before.merit),
+                            Effect(method=step.name, model=plain.label, gain=gain, interval=interval),
+                        )
+                    )
+    return [effect for _, effect in sorted(found, key=lambda item: -item[0])]

@@ -1,0 +1,1 @@
+"""Metrics, out-of-fold scores, the bootstrap and blending."""

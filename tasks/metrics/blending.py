@@ -1,0 +1,47 @@
+"""Greedy blending (Caruana et al. 2004) on calibrated out-of-fold predictions."""
+
+import numpy as np
+
+from tasks.metrics.out_of_fold import OutOfFold
+
+_STEPS = 20
+_MOST_MEMBERS = 7  # more gain next to nothing, and each one slows every prediction
+_CELLS = 400_000
+_SPREAD = 60  # rows' worth of error, charged for the sum of the squared weights
+
+
+class Blender:
+    """Weights are fitted to squared error (the Brier score), which on few rows is steadier than a rank or a count.
+
+    It needs only the products of the members' errors, so a step costs nothing for each row.
+    """
+
+    def __init__(self, members: list[OutOfFold]) -> None:
+        self.members, first = members, members[0]
+        rows = np.arange(0, len(first.y), first.raw.size // _CELLS + 1)
+        truth = np.eye(first.raw.shape[1])[first.y[rows]] if first.raw.ndim == 2 else first.y[rows]
+        errors, sections = np.array([member.values[rows] - truth for member in members]), first.sections[rows]
+        parts = {section: errors[:, sections == section].reshape(len(members), -1) for section in np.unique(sections)}
+        self._rows = len(np.unique(first.rows))
+        self._products = {section: part @ part.T for section, part in parts.items()}
+
+    def weights(self, without: int | None = None) -> np.ndarray:
+        products = np.sum(list(self._products.values()), axis=0) - self._products.get(without, 0)
+        # On few rows, much of one member's lead over another is luck, so near equals share the weight.
+        products = products + np.eye(len(products)) * products.diagonal().min() * _SPREAD / self._rows
+        counts = np.zeros(len(products))
+        for _ in range(_STEPS):
+            losses = 2 * counts @ products + products.diagonal()
+            counts[np.where((counts > 0) | (np.count_nonzero(counts) < _MOST_MEMBERS), losses, np.inf).argmin()] += 1
+        return counts / _STEPS
+
+    def crossed(self) -> OutOfFold:
+        """The blend's predictions, each section of rows under weights that were fitted without it."""
+        first = self.members[0]
+        raw, sections = np.zeros_like(first.values), first.sections
+        for section in np.unique(sections):
+            inside = np.flatnonzero(sections == section)
+            for weight, member in zip(self.weights(section), self.members, strict=True):
+                if weight:
+                    raw[inside] += weight * member.values[inside]
+        return OutOfFold(first.scorer, first.folds, raw)

@@ -1,0 +1,138 @@
+"""Out-of-fold predictions, and their scores."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from schemas.columns import Task
+from tasks.metrics.definitions import Metric, Scored, all_scores, defined
+from tasks.model.calibration import Calibrator, calibrate
+from tasks.model.decision import DecisionRule
+from tasks.preprocessing.splits import Fold, Rows
+
+
+class Learner(Protocol):
+    """What scoring needs to know of a candidate."""
+
+    @property
+    def key(self) -> str: ...
+    @property
+    def is_baseline(self) -> bool: ...
+    @property
+    def is_resampled(self) -> bool: ...
+
+
+class FoldFits(Protocol):
+    @property
+    def candidate(self) -> Learner: ...
+    @property
+    def fits(self) -> Mapping[int, Any]: ...  # by fold, each with its `predictions`
+
+
+class OutOfFoldScorer:
+    def __init__(
+        self, task: Task, rows: Rows, folds: list[Fold], metric: Metric, rule: DecisionRule, seed: int
+    ) -> None:
+        self.task, self.rows, self.folds, self.metric, self.rule, self.seed = task, rows, folds, metric, rule, seed
+        # Where a fold holds one row or one class, it has no score of its own.
+        self.pooled = any(np.ptp(rows.y[fold.valid]) == 0 for fold in folds)
+        # Whatever is fitted on out-of-fold predictions is cross-fitted over these, so a row never judges itself.
+        self.sections = rows.deal([1.0] * 5, seed + 1)
+        self._known: dict[tuple[str, tuple[int, ...]], OutOfFold] = {}
+
+    def of(self, trial: FoldFits, folds: Iterable[int] | None = None) -> "OutOfFold":
+        chosen = tuple(sorted(trial.fits if folds is None else folds))
+        if (key := (trial.candidate.key, chosen)) not in self._known:
+            raw = np.concatenate([trial.fits[fold].predictions for fold in chosen])
+            self._known[key] = OutOfFold(self, chosen, raw, trial.candidate)
+        return self._known[key]
+
+
+class OutOfFold:
+    """One candidate's predictions on some folds, end to end. Calibration and labels wait until needed."""
+
+    def __init__(
+        self, scorer: OutOfFoldScorer, folds: tuple[int, ...], raw: np.ndarray, candidate: Learner | None = None
+    ) -> None:
+        self.scorer, self.folds, self.raw, self._candidate = scorer, folds, raw, candidate
+        parts = [scorer.folds[fold].valid for fold in folds]
+        self.rows = np.concatenate(parts)
+        ends = np.cumsum([len(part) for part in parts])
+        self.spans = {fold: slice(end - len(part), end) for fold, part, end in zip(folds, parts, ends, strict=True)}
+        # The baseline's shares differ by fold, against the rows left out; pooled, that would look like skill.
+        self._constant = candidate is not None and candidate.is_baseline and raw.ndim == 2
+        self.ranking = np.ones_like(raw) if self._constant else raw
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return self.scorer.rows.y[self.rows]
+
+    @property
+    def sections(self) -> np.ndarray:
+        return self.scorer.sections[self.rows]
+
+    @cached_property
+    def _calibrated(self) -> tuple[Calibrator | None, np.ndarray]:
+        if self.raw.ndim == 1:
+            return None, self.raw
+        if self._constant:
+            smoothed = self.raw + 1e-4
+            return None, smoothed / smoothed.sum(axis=1, keepdims=True)
+        resampled = self._candidate is not None and self._candidate.is_resampled
+        return calibrate(self.raw, self.y, self.sections, resampled)
+
+    @property
+    def calibrator(self) -> Calibrator | None:
+        return self._calibrated[0]
+
+    @property
+    def values(self) -> np.ndarray:
+        return self._calibrated[1]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        labels, sections = np.empty(len(self.y), int), self.sections
+        for section in np.unique(sections):
+            inside = sections == section
+            others = ~inside if not inside.all() else inside
+            labels[inside] = self.scorer.rule.fit(self.values[others], self.y[others])(self.values[inside])
+        return labels
+
+    @cached_property
+    def scores(self) -> list[float]:
+        """The metric on each fold; or once, on the pooled rows; or none, where it cannot be computed."""
+        metric = self.scorer.metric
+        scores = [] if self.scorer.pooled else [metric.score(self, span) for span in self.spans.values()]
+        scores = scores if scores and np.isfinite(scores).all() else [metric.score(self)]
+        return scores if np.isfinite(scores).all() else []
+
+    @property
+    def mean(self) -> float | None:
+        return float(np.mean(self.scores)) if self.scores else None
+
+    @property
+    def merit(self) -> float:
+        """Higher is better."""
+        return -np.inf if self.mean is None else self.scorer.metric.sign * self.mean
+
+    def every_metric(self) -> dict[str, float]:
+        spans = [slice(None)] if self.scorer.pooled else list(self.spans.values())
+        scores = [all_scores(self.scorer.task, self, span) for span in spans]
+        means = defined({name: float(np.mean([score[name] for score in scores])) for name in scores[0]})
+        own = {} if self.mean is None else {self.scorer.metric.name: self.mean}
+        return own | means | own  # first, since MLflow plots the first
+
+    def training_score(self, raw: np.ndarray, y: np.ndarray) -> float:
+        """The metric on rows that a fold's model was fitted on, under this calibration."""
+        values = self.calibrator(raw) if self.calibrator else raw
+        labels = self.scorer.rule.fit(values, y)(values) if values.ndim == 2 else values
+        return self.scorer.metric.score(Scored(y, raw, values, labels))
+
+    def on(self, folds: tuple[int, ...]) -> "OutOfFold":
+        if folds == self.folds:
+            return self
+        return OutOfFold(
+            self.scorer, folds, np.concatenate([self.raw[self.spans[fold]] for fold in folds]), self._candidate
+        )

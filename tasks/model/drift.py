@@ -1,0 +1,126 @@
+"""A profile of the training data, and how far new rows are from it. By effect size, so more rows raise no alarm."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schemas.columns import Column, Finding
+from schemas.errors import counted, listed
+from tasks.model.parsing.levels import Vocabulary
+
+_BINS = 10
+_SHIFTED = 0.25  # the customary bar for the population stability index
+_BLANK_RISE = 0.25
+
+
+@dataclass(frozen=True)
+class Profile:
+    column: Column
+    rows: int
+    blank: float
+    typical: Any
+    shares: np.ndarray
+    edges: np.ndarray  # numbers: the bins' edges. Levels: each level's bin, and last that of new levels.
+    reach: tuple[float, float] = (-np.inf, np.inf)
+    vocabulary: Vocabulary | None = None
+
+    @classmethod
+    def of(cls, column: Column, cells: pd.Series, vocabulary: Vocabulary | None) -> "Profile":
+        known, none = cells.dropna(), np.empty(0)
+        facts = column, len(cells), 1 - len(known) / len(cells)
+        if vocabulary is not None:
+            codes = vocabulary.codes(known.cat.categories.tolist())[known.cat.codes]
+            counts = np.bincount(codes[codes >= 0], minlength=len(vocabulary.levels) + 1)
+            bins = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _BINS)
+            typical = vocabulary.levels[counts.argmax()] if counts.any() else None
+            return cls(*facts, typical, np.bincount(bins, counts) / max(1, len(known)), bins, vocabulary=vocabulary)
+        if column.kind == "numeric" and len(values := known.to_numpy()[np.isfinite(known.to_numpy())]):
+            low, *inner, high = np.quantile(values, np.linspace(0, 1, _BINS + 1), method="lower").tolist()
+            edges = np.unique(inner)
+            shares = np.bincount(_bins(edges, values), minlength=2 * len(edges) + 1) / len(values)
+            return cls(*facts, inner[_BINS // 2 - 1], shares, edges, (low - 3 * (high - low), high + 3 * (high - low)))
+        # Dates always move on, and text has no bins: only their blanks are watched.
+        dated = column.kind == "datetime" and len(known)
+        return cls(
+            *facts,
+            f"{known.median():%Y-%m-%d}" if dated else "some text" if column.kind == "text" else None,
+            none,
+            none,
+        )
+
+
+def _bins(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A value on an edge gets a bin of its own, so that a column of mostly zeros shows when they go."""
+    return np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
+
+
+class DriftCounter:
+    """One column's counts over all the chunks of a file."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile, self.rows, self.blank, self.beyond = profile, 0, 0, 0
+        self.counts, self.medians = np.zeros(len(profile.shares)), list[float]()
+        self.new: Counter[str] = Counter()
+        self.new_rows = 0
+
+    def see(self, cells: Any) -> None:
+        profile, blank = self.profile, pd.isna(cells)
+        self.rows, self.blank = self.rows + len(cells), self.blank + int(blank.sum())
+        if profile.vocabulary is not None:
+            seen = np.bincount(cells.codes[~blank], minlength=len(cells.categories))
+            codes = profile.vocabulary.codes(cells.categories.tolist())
+            self.counts += np.bincount(profile.edges[codes], seen, len(self.counts))
+            new = (codes < 0) & (seen > 0)
+            self.new_rows += int(seen[new].sum())
+            self.new.update(dict(zip(cells.categories[new][:100], seen[new].tolist(), strict=False)))
+        elif len(self.counts) and len(values := cells[~blank]):
+            self.counts += np.bincount(_bins(profile.edges, values), minlength=len(self.counts))
+            self.beyond += int(((values < profile.reach[0]) | (values > profile.reach[1])).sum())
+            self.medians.append(float(np.median(values)))
+
+    def findings(self) -> list[Finding]:
+        profile, name, found = self.profile, self.profile.column.name, []
+        if self.new_rows:
+            levels = listed(level for level, _ in self.new.most_common())
+            message = (
+                f"{name!r} has new levels in {counted(self.new_rows, 'row')}: {levels}. They are scored as unknown."
+            )
+            found.append(Finding("unseen_category", name, message))
+        share = self.blank / self.rows
+        rise = share - profile.blank
+        if self.rows >= 5 and (
+            rise > _BLANK_RISE + 1.5 / self.rows**0.5 or (share == 1 and profile.blank**self.rows < 1e-4)
+        ):
+            found.append(
+                Finding(
+                    "drift",
+                    name,
+                    f"{name!r} is blank in {share:.0%} of the rows, against {profile.blank:.0%} in training.",
+                )
+            )
+        elif self.blank and not profile.blank:
+            found.append(
+                Finding(
+                    "new_blanks", name, f"{name!r} is blank in {counted(self.blank, 'row')}, and never was in training."
+                )
+            )
+        if (known := self.counts.sum()) and (self._stability(known) > _SHIFTED or self.beyond > known / 2):
+            how = (
+                f"its median is {np.median(self.medians):.4g}, against {profile.typical:.4g}"
+                if self.medians
+                else "its levels have other shares than"
+            )
+            found.append(Finding("drift", name, f"{name!r} has shifted: {how} in training."))
+        return found
+
+    def _stability(self, known: float) -> float:
+        """The population stability index, less what chance gives on so few rows."""
+        before, now = self.profile.shares + 0.01, self.counts / known + 0.01
+        freedom = np.count_nonzero(self.profile.shares > 0.02)
+        chance = (freedom + 5 * (2 * freedom) ** 0.5) * (
+            1 / known + 1 / max(1, self.profile.rows * (1 - self.profile.blank))
+        )
+        return float(((now - before) * np.log(now / before)).sum() - chance)

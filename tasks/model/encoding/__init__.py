@@ -1,0 +1,1 @@
+"""From typed columns to the matrices that estimators take."""

@@ -1,0 +1,78 @@
+"""The second encoding, for learners that cannot take codes: one column a level, and numbers filled and scaled."""
+
+import numpy as np
+
+from mlalgos.ranks import NormalScores
+from tasks.model.encoding.ordinal import MANY_LEVELS, OrdinalEncoder
+
+_STATISTICS_ROWS = 100_000
+_FARTHEST = 1e4
+_BENDS = np.array([-2.5, -1.4, -0.7, 0, 0.7, 1.4, 2, 2.8])
+_MOST_BENT = 100
+_HOT_COLUMNS = 2_000
+
+
+def hot_levels(categorical_columns: int) -> int:
+    """How many of a column's commonest levels get a column of their own: fewer, where the columns are many."""
+    return int(np.clip(_HOT_COLUMNS // max(1, categorical_columns), 2, MANY_LEVELS))
+
+
+class DenseEncoder:
+    """`onehot` leaves numbers alone. `scaled` fills blanks with the median and standardises. `ranked` maps each
+    number to the normal score of its rank. `bent` adds a ramp for each stretch of
+    that score, so that a linear model can follow a curve."""
+
+    def __init__(self, encoding: str, ordinal: OrdinalEncoder, codes: np.ndarray) -> None:
+        self.encoding, self.words = encoding, ordinal.words
+        self.numeric = np.setdiff1d(np.arange(codes.shape[1]), [*ordinal.categorical, *ordinal.words])
+        codes = codes[:: len(codes) // _STATISTICS_ROWS + 1]
+        pairs = []
+        for column in ordinal.categorical:
+            seen, counts = np.unique(codes[~np.isnan(codes[:, column]), column], return_counts=True)
+            pairs += [
+                (column, int(code))
+                for code in seen[np.argsort(-counts, kind="stable")[: hot_levels(len(ordinal.categorical))]]
+            ]
+        self.hot_columns, self.hot_codes = np.array(pairs, int).reshape(-1, 2).T
+        numbers = np.asfortranarray(codes[:, self.numeric], float)
+        blank = np.isnan(numbers)
+        self.flagged = np.flatnonzero(blank.any(axis=0) & (encoding != "onehot"))
+        self.fill = np.zeros(len(self.numeric))
+        for column, known in enumerate(~blank.T):
+            self.fill[column] = np.median(numbers[known, column]) if known.any() else 0
+        numbers = np.where(blank, self.fill, numbers)
+        self.ranks = NormalScores(numbers) if encoding in ("ranked", "bent") else None
+        numbers = self.ranks(numbers) if self.ranks else numbers
+        self.mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
+        # A column that never varied says nothing, whatever it holds later.
+        self.scale = np.where(spread > 1e-7 * np.abs(self.mean), spread, np.inf)
+        self.bent = list(self.ranks.knots)[:_MOST_BENT] if self.ranks and encoding == "bent" else []
+        self.names = [ordinal.names[column] for column in self.numeric]
+        self.names += [f"{self.names[column]} is blank" for column in self.flagged]
+        self.names += [f"{ordinal.names[column]} = {ordinal.levels[column][code]}" for column, code in pairs]
+        self.names += [ordinal.names[column] for column in ordinal.words]
+        self.names += [
+            f"{self.names[column]} (stretch {part + 1})" for column in self.bent for part in range(len(_BENDS) - 1)
+        ]
+
+    def transform(self, codes: np.ndarray) -> np.ndarray:
+        dense = np.empty((len(codes), len(self.names)), np.float32)
+        step = max(1, 1_000_000 // len(self.names))
+        for start in range(0, len(codes), step):
+            dense[start : start + step] = self._block(codes[start : start + step])
+        return dense
+
+    def _block(self, codes: np.ndarray) -> np.ndarray:
+        numbers = codes[:, self.numeric]
+        blank = np.isnan(numbers)
+        if self.encoding != "onehot":
+            numbers = np.where(blank, self.fill, numbers)
+            numbers = self.ranks(numbers) if self.ranks else numbers
+            numbers = np.clip((numbers - self.mean) / self.scale, -_FARTHEST, _FARTHEST)
+        hot = codes[:, self.hot_columns] == self.hot_codes
+        ramps = (
+            np.clip((numbers[:, self.bent, None] - _BENDS[:-1]) / np.diff(_BENDS), 0, 1).reshape(len(codes), -1) - 0.5
+        )
+        return np.hstack(
+            [numbers, blank[:, self.flagged], hot, np.log1p(codes[:, self.words]), ramps], dtype=np.float32
+        )

@@ -1,0 +1,70 @@
+"""One candidate, fitted on one set of rows: the steps from features to an answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from tasks.model.encoding.dense import DenseEncoder
+from tasks.model.encoding.features import Features
+from tasks.model.encoding.ordinal import OrdinalEncoder
+
+
+@dataclass
+class Pipeline:
+    estimator: Any
+    classes: int
+    ordinal_encoder: OrdinalEncoder | None = None
+    dense_encoder: DenseEncoder | None = None
+    reducer: Any = None
+    rows: str = ""  # names the training rows: pipelines that share them share their encodings
+    centre: float = 0.0
+    scale: float = 1.0
+    log_ceiling: float | None = None  # set where the estimator was fitted on the target's logarithm
+
+    def predict(self, features: Features, shared: dict[Any, np.ndarray] | None = None) -> np.ndarray:
+        """Numbers, or each class's uncalibrated share."""
+        return self.answer(self.encode(features, {} if shared is None else shared))
+
+    def encode(self, features: Features, shared: dict[Any, np.ndarray]) -> np.ndarray:
+        if self.ordinal_encoder is None:
+            return features.values
+        if self.rows not in shared:
+            shared[self.rows] = self.ordinal_encoder.transform(features)
+        if self.dense_encoder is None:
+            return shared[self.rows]
+        if (key := (self.rows, self.dense_encoder.encoding)) not in shared:
+            # In float64, a row's answer does not depend on the batch that BLAS sums it in.
+            shared[key] = self.dense_encoder.transform(shared[self.rows]).astype(float)
+        return shared[key] if self.reducer is None else self.reducer.transform(shared[key])
+
+    def answer(self, X: np.ndarray) -> np.ndarray:
+        if not self.classes:
+            values = np.ravel(self.estimator.predict(X)) * self.scale + self.centre
+            return values if self.log_ceiling is None else np.expm1(np.minimum(values, self.log_ceiling))
+        if hasattr(self.estimator, "predict_proba"):
+            shares = self.estimator.predict_proba(X)
+        elif hasattr(self.estimator, "decision_function"):
+            margins = self.estimator.decision_function(X)
+            shares = softmax(np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins, axis=1)
+        else:
+            shares = self.estimator.predict(X)[:, None] == self.estimator.classes_
+        # A very rare class can be absent from a fold.
+        every = np.zeros((len(X), self.classes))
+        every[:, np.asarray(self.estimator.classes_, int)] = shares
+        return every
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns that the estimator sees."""
+        names = (
+            self.dense_encoder.names
+            if self.dense_encoder
+            else self.ordinal_encoder.names
+            if self.ordinal_encoder
+            else []
+        )
+        if hasattr(self.reducer, "get_support"):
+            return [name for name, kept in zip(names, self.reducer.get_support(), strict=True) if kept]
+        return names if self.reducer is None else [f"component {i + 1}" for i in range(len(names))]

@@ -1,0 +1,1 @@
+"""A model in use: publishing, promotion and scoring."""

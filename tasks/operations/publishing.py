@@ -1,0 +1,114 @@
+"""Log a training run, register its model, and decide whether it is the champion."""
+
+import numpy as np
+
+from schemas.model_info import ModelInfo
+from schemas.results import Row, RunResult
+from tasks.evaluation.evaluation import Evaluation
+from tasks.operations.context import RunContext
+from tasks.operations.last_run import remember
+from tasks.operations.promotion import Promotion, challenge, describe_problem
+from tasks.reporting.artifacts import run_files
+from tasks.reporting.markdown import plain_markdown
+from tasks.reporting.report import Report
+from tasks.runtime.files import write_whole
+from tasks.runtime.progress import announce
+from tasks.tracking.candidate_runs import cv_metrics, log_leaderboard
+from tasks.tracking.registry import find_champion
+from tasks.tracking.runs import ParentRun, parent_run
+from tasks.tracking.saving import register
+
+
+def publish(context: RunContext, evaluation: Evaluation, report: Report, tags: dict[str, str]) -> RunResult:
+    announce("Saving", 1.0)
+    settings, workspace, name = context.settings, context.workspace, context.settings.model_name
+    data, split, metric = evaluation.training.data, evaluation.training.split, evaluation.training.scorer.metric
+    info = ModelInfo(
+        kind="run",
+        task=data.target.task,
+        labels=list(data.target.labels),
+        decimal=data.target.columns[0].decimal,
+        problem=describe_problem(data, settings),
+        split=(settings.seed, settings.test_size),
+    )
+    keys = {"train": np.unique(data.keys[split.train]), "test": np.unique(data.keys[split.test])}
+    with parent_run(workspace, name, tags) as run:
+        run.log_data(settings.source_name, context.digest, len(data.y), data.columns)
+        rows = log_leaderboard(run, evaluation.leaderboard, metric.name, report)
+        # One at a time, so that each challenger meets the champion that the last one left.
+        with workspace.lock("model", name):
+            champion = find_champion(workspace, name, "run")
+            promotion = challenge(
+                champion, data, split.test, evaluation.test.scored, metric, settings, context.scheduled
+            )
+            version, uri = register(run, evaluation.model, info, keys)
+            result = _result(context, evaluation, run, rows, version, uri, promotion)
+            files = run_files(result, evaluation, report, settings)
+            write_whole(workspace.reports / f"{run.id}.html", files["report.html"])
+            run.log(_params(context, result), _metrics(evaluation, result, promotion), files)
+            run.tag("promotion", promotion.reason)
+            note = "\n\n".join(map(plain_markdown, [*result.verdict, promotion.reason]))
+            run.tag("mlflow.note.content", note + _link(tags))
+            # Last, so that whatever goes wrong before leaves the old champion in place.
+            if promotion.promoted:
+                run.crown(version)
+    remember(workspace, context.key, result)
+    return result
+
+
+def _result(
+    context: RunContext,
+    evaluation: Evaluation,
+    run: ParentRun,
+    rows: list[Row],
+    version: int,
+    uri: str,
+    promotion: Promotion,
+) -> RunResult:
+    data, leaderboard, test = evaluation.training.data, evaluation.leaderboard, evaluation.test
+    return RunResult(
+        run_id=run.id,
+        experiment_id=run.experiment,
+        name=context.settings.model_name,
+        task=data.target.task,
+        positive=data.target.positive,
+        metric=evaluation.training.scorer.metric.name,
+        leaderboard=rows,
+        winner=next(row for row in rows if row.label == leaderboard.winner.row.label),
+        corrected=leaderboard.corrected,
+        effects=leaderboard.effects,
+        threshold=evaluation.model.predictor.decision.threshold,
+        test=test.scores,
+        test_intervals=test.intervals,
+        test_absent=test.absent,
+        verdict=evaluation.verdict,
+        reading=data.reading.notes,
+        findings=data.findings,
+        fits=evaluation.fit_counts,
+        model_uri=uri,
+        version=version,
+        promoted=promotion.promoted,
+        promotion=promotion.reason,
+        report=str(context.workspace.reports / f"{run.id}.html"),
+    )
+
+
+def _params(context: RunContext, result: RunResult) -> dict[str, object]:
+    return context.settings.as_params() | {
+        "task": result.task,
+        "metric": result.metric,
+        "winner": result.winner.label,
+        "plan": "clock" if context.deadlines.limited else "table size",
+        "data_digest": context.digest,
+    }
+
+
+def _metrics(evaluation: Evaluation, result: RunResult, promotion: Promotion) -> dict[str, float]:
+    metrics = {f"test_{key}": score for key, score in result.test.items()} | cv_metrics(evaluation.leaderboard.winner)
+    metrics |= {f"promotion_{key}": value for key, value in promotion.evidence.items()}
+    others = {"threshold": result.threshold, "cv_corrected": result.corrected}
+    return metrics | {key: value for key, value in others.items() if value is not None}
+
+
+def _link(tags: dict[str, str]) -> str:
+    return f"\n\n[The flow run in Prefect]({tags['prefect.url']})" if "prefect.url" in tags else ""

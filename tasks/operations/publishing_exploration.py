@@ -1,0 +1,62 @@
+"""Log an exploration, and register the model that assigns new rows."""
+
+from schemas.model_info import ModelInfo
+from schemas.results import ClusteringRow, ExploreResult
+from schemas.settings import ExploreSettings
+from tasks.exploration.exploration import Exploration
+from tasks.ingestion.digest import source_digest
+from tasks.reporting.exploration_report import Maps, exploration_files
+from tasks.runtime.files import write_whole
+from tasks.runtime.output import write_rows
+from tasks.runtime.progress import announce
+from tasks.tracking.registry import find_champion
+from tasks.tracking.runs import ParentRun, parent_run
+from tasks.tracking.saving import register
+from tasks.tracking.workspace import Workspace
+
+
+def publish_exploration(
+    found: Exploration, maps: Maps, settings: ExploreSettings, tags: dict[str, str]
+) -> ExploreResult:
+    announce("Saving", 1.0)
+    workspace, name, audit, best = (
+        Workspace.open(settings.workspace),
+        settings.model_name,
+        found.audit,
+        found.clusterings.winner,
+    )
+    with parent_run(workspace, name, tags) as run, workspace.lock("model", name):
+        find_champion(workspace, name, "explore")
+        run.log_data(settings.source_name, source_digest(settings), len(audit.frame), audit.columns)
+        # MLflow lists the newest first, so the best is logged last.
+        rows = [_logged(run, row) for row in reversed(found.clusterings.rows)][::-1]
+        version, _ = register(run, found.model, ModelInfo(kind="explore"), {})
+        page, table = workspace.reports / f"{run.id}.html", workspace.reports / f"{run.id}-assignments.csv"
+        result = ExploreResult(
+            run_id=run.id,
+            name=name,
+            clusters=len(found.profiles),
+            winner=rows[0] if best else None,
+            leaderboard=rows,
+            verdict=found.verdict,
+            rules=found.rules,
+            reading=audit.reading.notes,
+            findings=audit.findings,
+            assignments=str(table),
+            version=version,
+            report=str(page),
+        )
+        files = exploration_files(result, found, maps, settings.source_name)
+        write_whole(page, files["report.html"])
+        write_rows(table, [found.assignments])
+        metrics = {"clusters": result.clusters} | (best.metrics if best else {})
+        run.log(settings.as_params(), metrics, files | {"assignments.csv": table.read_bytes()})
+        # With no target there is no score to defend, so the newest exploration is the one in use.
+        run.crown(version)
+    return result
+
+
+def _logged(run: ParentRun, row: ClusteringRow) -> ClusteringRow:
+    metrics = row.metrics | ({} if row.clusters is None else {"clusters": row.clusters})
+    run_id = run.child(row.label, row.status, row.reason, {"clusterer": row.clusterer} | row.params, metrics, {}, {})
+    return row.model_copy(update={"run_id": run_id})

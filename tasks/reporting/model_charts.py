@@ -1,0 +1,186 @@
+"""Each model's own picture. A portrait applies to any fitted pipeline that has the attribute it draws."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from tasks.model.pipeline import Pipeline
+from tasks.preprocessing.sampling import sample_rows
+from tasks.reporting.chart import Chart, Passage, curve, joined
+from tasks.training.fold_fitter import FoldFitter
+
+Portrait = Iterator[Chart | Passage]
+_SHOWN = 12
+
+
+def model_charts_of(fitter: FoldFitter, label: str, pipeline: Pipeline) -> list[Chart | Passage]:
+    """A pipeline with a reducer stands for that reducer; any other, for its model."""
+    if pipeline.reducer is not None:
+        return list(_variance(pipeline))
+    return [
+        item
+        for key, portrait in PORTRAITS.items()
+        if hasattr(pipeline.estimator, key)
+        for item in portrait(fitter, label, pipeline)
+    ]
+
+
+def _tree(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+    from sklearn.tree import export_text
+
+    tree = pipeline.estimator
+    classes = [fitter.labels[code] for code in tree.classes_] if fitter.labels else []
+    options = {"tree": tree, "names": pipeline.names, "classes": classes, "wide": True}
+    note = f"Its top levels, of {tree.get_n_leaves():,} leaves. Rows that meet a condition go left."
+    yield Chart("tree", "tree", f"Diagram of {label}", note, pd.DataFrame(), options=options, main=True)
+    yield Passage(
+        f"The rules of {label}",
+        export_text(tree, feature_names=pipeline.names, class_names=classes or None, max_depth=6, decimals=3),
+    )
+
+
+def _coefficients(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+    weights = np.atleast_2d(pipeline.estimator.coef_) * pipeline.scale
+    if weights.shape[1] != len(pipeline.names):
+        return
+    data = pd.DataFrame(
+        {"label": pipeline.names, "value": weights[-1] if len(weights) <= 2 else np.abs(weights).max(axis=0)}
+    )
+    note = "For a rise of one standard deviation, or for holding a level."
+    note += " The largest size over the classes." if len(weights) > 2 else ""
+    if (margin := getattr(pipeline.estimator, "coef_margin_", None)) is not None:
+        data, note = (
+            data.assign(low=data["value"] - margin, high=data["value"] + margin),
+            f"{note} Lines are 95% confidence intervals.",
+        )
+    data = data.loc[data["value"].abs().nlargest(_SHOWN).index]
+    yield Chart(
+        f"coefficients_{label}", "bars", f"Coefficients of {label}", note, data, "Coefficient", main=margin is not None
+    )
+
+
+def _sample(fitter: FoldFitter, pipeline: Pipeline) -> tuple[np.ndarray, np.ndarray]:
+    rows = sample_rows(fitter.rows.y, 0, 2_000, fitter.seed)
+    return pipeline.encode(fitter.features.take(rows), {}), fitter.rows.y[rows]
+
+
+def _fitted_line(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+    model, encoder = pipeline.estimator, pipeline.dense_encoder
+    if encoder is None or pipeline.ordinal_encoder is None or not len(encoder.numeric) or encoder.encoding != "scaled":
+        return
+    X, y = _sample(fitter, pipeline)
+    column = int(np.abs(model.coef_[: len(encoder.numeric)]).argmax())
+    grid = np.tile(model.centre_, (40, 1))
+    grid[:, column] = np.linspace(X[:, column].min(), X[:, column].max(), len(grid))
+    offset = np.append(pipeline.ordinal_encoder.offsets, np.zeros(X.shape[1]))[encoder.numeric[column]]
+    line, dots = (
+        np.nan_to_num(part[:, column] * encoder.scale[column]) + encoder.mean[column] + offset for part in (grid, X)
+    )
+    fitted, band = model.predict(grid), model.band(grid)
+    partial = y - model.predict(X) + np.interp(X[:, column], grid[:, column], fitted)
+    note = (
+        "With its 95% confidence band, the other columns at their means. Dots are rows, "
+        "less the other columns' effects."
+    )
+    data = curve("", line, fitted, low=fitted - band, high=fitted + band)
+    yield Chart(
+        "fitted_line",
+        "lines",
+        f"The fitted line of {label}",
+        note,
+        data,
+        pipeline.names[column],
+        "Target",
+        {"dots": (dots, partial)},
+    )
+
+
+def _path(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+    from sklearn.linear_model import enet_path
+
+    model = pipeline.estimator
+    if not hasattr(model, "alphas"):
+        return
+    X, y = _sample(fitter, pipeline)
+    X, y = X - X.mean(axis=0), (y - y.mean()) / pipeline.scale
+    if hasattr(model, "l1_ratio"):
+        strengths, weights, _ = enet_path(X, y, l1_ratio=model.l1_ratio, alphas=model.alphas_, tol=1e-3)
+    elif X.shape[1] <= 1_000:
+        strengths, (values, vectors) = np.logspace(-2, 6, 30), np.linalg.eigh(X.T @ X)
+        weights = vectors @ (
+            (vectors.T @ (X.T @ y))[:, None] / (values[:, None] + strengths * len(y) / len(fitter.rows.y))
+        )
+    else:
+        return
+    leading = np.argsort(-np.abs(model.coef_))[:6]
+    data = joined([curve(pipeline.names[column], strengths, weights[column] * pipeline.scale) for column in leading])
+    note = f"The largest coefficients as the penalty grows. The strength {model.alpha_:.3g} was chosen."
+    yield Chart(
+        f"path_{label}",
+        "lines",
+        f"Regularisation path of {label}",
+        note,
+        data,
+        "Strength",
+        "Coefficient",
+        {"log_x": True},
+    )
+
+
+def _boundaries(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+    model = pipeline.estimator
+
+    def worded(hypothesis: np.ndarray) -> str:
+        terms = model.describe(hypothesis, pipeline.ordinal_encoder.levels if pipeline.ordinal_encoder else None)
+        return (
+            " and ".join(f"{name} is {term}" for name, term in zip(pipeline.names, terms, strict=True) if term != "?")
+            or "anything"
+        )
+
+    lines = [f"S: {worded(model.specific_)}", *(f"G: {worded(hypothesis)}" for hypothesis in model.general_[:20])]
+    if not model.consistent_:
+        lines.append("No hypothesis is consistent with the rows: even S covers a negative one.")
+    if len(model.general_) > 20 or getattr(model, "truncated_", False):
+        lines.append("G has more members than are shown.")
+    yield Passage(f"The boundaries of {label}", "\n".join(lines))
+
+
+def _variance(pipeline: Pipeline) -> Portrait:
+    if hasattr(pipeline.reducer, "singular_values_"):
+        yield variance_chart(pipeline.reducer.explained_variance_ratio_)
+
+
+def variance_chart(shares: np.ndarray) -> Chart:
+    data = curve("", np.arange(1, len(shares) + 1), shares.cumsum())
+    return Chart(
+        "variance",
+        "lines",
+        "PCA's explained variance",
+        "A steep start means that a few directions hold most of the spread.",
+        data,
+        "Components",
+        "Share of the variance",
+    )
+
+
+def loss_chart(label: str, losses: list[float]) -> Chart:
+    note = "On the first fold: the loss on its early-stopping rows, or on its training rows for a model that uses none."
+    return Chart(
+        f"loss_{label}",
+        "lines",
+        f"Loss curve of {label}",
+        note,
+        curve("", np.arange(1, len(losses) + 1), losses),
+        "Step",
+        "Loss",
+    )
+
+
+PORTRAITS: dict[str, Callable[[FoldFitter, str, Pipeline], Portrait]] = {
+    "tree_": _tree,
+    "coef_": _coefficients,
+    "coef_margin_": _fitted_line,
+    "alpha_": _path,
+    "specific_": _boundaries,
+}

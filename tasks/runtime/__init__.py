@@ -1,0 +1,1 @@
+"""Process pools, atomic files and progress."""

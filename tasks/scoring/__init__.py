@@ -1,1 +1,0 @@
-"""The saved model, and scoring new rows with it."""

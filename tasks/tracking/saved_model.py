@@ -1,0 +1,55 @@
+"""A registered model's folder, read with no need of MLflow."""
+
+import json
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from schemas.errors import InputError
+from schemas.model_info import MODEL_FORMAT, ModelInfo
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    name: str
+    version: int
+    folder: Path
+    download: object = None  # a temporary folder, which is removed when this is let go
+
+    @cached_property
+    def info(self) -> ModelInfo:
+        try:
+            about = json.loads((self.folder / "data/foldwise/about.json").read_bytes())
+        except FileNotFoundError:
+            raise InputError(
+                f"Version {self.version} of {self.name!r} is not a Foldwise model, or its files are gone."
+            ) from None
+        if about["format"] > MODEL_FORMAT:
+            raise InputError(f"Version {self.version} of {self.name!r} was saved by a later release. Upgrade Foldwise.")
+        return ModelInfo(**about)
+
+    def changed_libraries(self) -> list[str]:
+        """Those whose feature release is not the one that fitted the model, and whose objects it holds."""
+        pins = (line.partition("==") for line in (self.folder / "requirements.txt").read_text().split())
+        fitted = {name: pinned for name, _, pinned in pins if name in ("scikit-learn", "lightgbm")}
+        return [f"{name} {old}" for name, old in fitted.items() if old.split(".")[:2] != version(name).split(".")[:2]]
+
+    @cached_property
+    def keys(self) -> dict[str, np.ndarray]:
+        with np.load(self.folder / "data/foldwise/rows.npz") as stored:
+            return dict(stored)
+
+    @cached_property
+    def model(self) -> Any:
+        """Run by the code that was saved with it."""
+        sys.path.append(code := str(self.folder / "code"))
+        try:
+            return import_module(self.info.loader)._load_pyfunc(str(self.folder / "data/foldwise"))
+        finally:
+            sys.path.remove(code)

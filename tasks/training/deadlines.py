@@ -1,0 +1,46 @@
+"""When each stage must end for the whole process to keep its time limit. All closing time is reserved here."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from tasks.preprocessing.split_plan import SCORED_A_SECOND
+from tasks.training.trials import Trial
+from tasks.validation.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    end: float = inf  # of the process, on the monotonic clock
+
+    @property
+    def limited(self) -> bool:
+        return self.end < inf
+
+    def search(self, data: Dataset) -> float:
+        """Leaves what any run of this table needs for the verdict, the report and the saving."""
+        if not self.limited:
+            return inf
+        # This thread has so far done about the same work in every run, so its time tells how slow the machine is today.
+        closing = float(np.clip(0.85 * time.thread_time(), 2.2, 4.5))
+        scored = min(len(data.y), SCORED_A_SECOND * (self.end - time.monotonic() + closing))
+        return self.end - closing - 5e-8 * data.frame.size - 5e-6 * scored * max(1, len(data.target.labels) / 2)
+
+    def refit(self) -> float:
+        return self.end - 1
+
+    def report(self, trials: int) -> float:
+        return self.end - 0.3 - 0.04 * trials
+
+
+def closing_seconds(trials: Collection[Trial], by_time: bool) -> float:
+    """What these trials add to the closing time, since the winner must still be refitted, tested and logged."""
+    finished = [trial for trial in trials if trial.status == "finished"]
+    refits = [trial.seconds for trial in finished if by_time or not trial.candidate.method.averaged]
+    predicting = sum(fit.predict_seconds for trial in finished for fit in trial.fits.values())
+    logging = sum(0.08 if trial.status else 0.03 for trial in trials if trial.fits)
+    saving = 8e-9 * sum(fit.size for trial in finished for fit in trial.fits.values())
+    return max(refits, default=0) * (2.5 if by_time else 1.2) + 0.25 * predicting + logging + saving

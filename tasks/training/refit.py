@@ -1,0 +1,77 @@
+"""The fitted pipelines that are wanted once the winner is known."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.errors import RunError
+from tasks.model.pipeline import Pipeline
+from tasks.training.fit_runner import FitRunner
+from tasks.training.fold_fitter import ALL_ROWS, Fit
+from tasks.training.trials import TrialResult
+
+_MOST_AVERAGED = 15
+_MAJOR_WEIGHT = 0.3
+_EXPLAINED_FOLDS = 3
+
+Pipelines = Mapping[TrialResult, list[Pipeline]]
+
+
+@dataclass(frozen=True)
+class FittedModels:
+    final: Pipelines  # the winner's members, each as pipelines to average
+    by_fold: list[Pipelines]  # the same members on the first folds, which can be asked about their validation rows
+    pictured: Mapping[TrialResult, Pipeline]  # for the report
+    refits: Mapping[TrialResult, Fit]  # of the members that were fitted on all the training rows
+    counts: Mapping[str, int]  # of fits, computed and reused
+
+
+def refit(
+    members: Mapping[TrialResult, float],
+    pictured: Sequence[TrialResult],
+    runner: FitRunner,
+    may_average: bool,
+    deadline: float,
+) -> FittedModels:
+    """Refit on all the training rows; or average the fold models, where that is as good and together they saw all."""
+    folds, by_time = runner.fitter.folds, runner.fitter.rows.time is not None
+    may_average = may_average and not by_time and len(folds) <= _MOST_AVERAGED
+    wanted = [trial for trial in members if not (may_average and trial.candidate.method.averaged)]
+    # Under --time nothing else has seen the latest rows, so the refit cannot be given up for the clock.
+    refits, counts = _fit_on_all_rows(wanted, runner, float("inf") if by_time else deadline)
+    if by_time and (lost := [trial.label for trial in wanted if trial not in refits]):
+        raise RunError(f"{lost[0]} could not be fitted on all the training rows. Raise --fit-limit, or leave it out.")
+    loaded: dict[tuple[TrialResult, int], Pipeline] = {}
+
+    def pipeline(trial: TrialResult, fold: int) -> Pipeline:
+        if (trial, fold) not in loaded:
+            fit = refits[trial] if fold == ALL_ROWS else trial.fits[fold]
+            loaded[trial, fold] = runner.pipeline(trial.candidate, fold, fit)
+        return loaded[trial, fold]
+
+    scored = np.cumsum([len(fold.valid) for fold in folds])
+    one_pass = min(_MOST_AVERAGED, int(np.searchsorted(scored, len(runner.fitter.rows.y))) + 1)
+    final = {}
+    for trial, weight in members.items():
+        # A minor member is not worth the repeats of its folds.
+        averaged = sorted(trial.fits)[: _MOST_AVERAGED if weight >= _MAJOR_WEIGHT else one_pass]
+        final[trial] = [pipeline(trial, fold) for fold in ([ALL_ROWS] if trial in refits else averaged)]
+    return FittedModels(
+        final,
+        [{trial: [pipeline(trial, fold)] for trial in members} for fold in range(min(len(folds), _EXPLAINED_FOLDS))],
+        {trial: pipeline(trial, ALL_ROWS if trial in refits else 0) for trial in pictured},
+        refits,
+        counts,
+    )
+
+
+def _fit_on_all_rows(
+    trials: list[TrialResult], runner: FitRunner, deadline: float
+) -> tuple[dict[TrialResult, Fit], Counter[str]]:
+    fits = {trial: fit for trial in trials if (fit := runner.stored(trial.candidate, ALL_ROWS))}
+    reused = len(fits)
+    jobs = [runner.job(trial.candidate, ALL_ROWS, trial.cost, trial) for trial in trials if trial not in fits]
+    fits |= {trial: outcome.value for trial, outcome in runner.run(jobs, deadline) if outcome.status == "done"}
+    return fits, Counter(computed=len(fits) - reused, reused=reused)

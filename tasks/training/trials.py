@@ -1,0 +1,72 @@
+"""A candidate's progress in the search, and how it ended."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import inf
+from typing import TypeVar
+
+from schemas.results import Status
+from tasks.metrics.out_of_fold import OutOfFold
+from tasks.training.candidates import Candidate
+from tasks.training.fold_fitter import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class TrialResult:
+    candidate: Candidate
+    label: str
+    cost: float  # estimated seconds for one fit
+    fits: Mapping[int, Fit]
+    status: Status
+    reason: str | None
+    tuned: bool  # its settings were proposed by the tuner
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    trials: tuple[TrialResult, ...]
+    counts: Mapping[str, int]  # of fits, computed and reused
+
+
+@dataclass(eq=False)
+class Trial:
+    """Its status is None while it is still in the race."""
+
+    candidate: Candidate
+    label: str
+    cost: float
+    fits: dict[int, Fit] = field(default_factory=dict)
+    status: Status | None = None
+    reason: str | None = None
+    tuned: bool = False
+    out_of_time: bool = False  # ended by the run's time limit, and by no fault of its own
+
+    def end(self, status: Status, reason: str | None = None, out_of_time: bool = False) -> None:
+        self.status, self.reason, self.out_of_time = status, reason, out_of_time
+
+    @property
+    def sound(self) -> bool:
+        return self.status in (None, "finished")
+
+    @property
+    def seconds(self) -> float:
+        """Measured seconds for one fit and its predictions."""
+        return sum(fit.seconds + fit.predict_seconds for fit in self.fits.values()) / max(1, len(self.fits))
+
+    def result(self) -> TrialResult:
+        assert self.status is not None
+        return TrialResult(self.candidate, self.label, self.cost, dict(self.fits), self.status, self.reason, self.tuned)
+
+
+AnyTrial = TypeVar("AnyTrial", Trial, TrialResult)
+
+
+def contenders(field: dict[AnyTrial, OutOfFold]) -> dict[AnyTrial, OutOfFold]:
+    """Without the tuned twins that do not beat their model's untuned best: they would only add chances to be lucky."""
+    untuned = sorted((trial for trial in field if not trial.tuned), key=lambda trial: field[trial].merit)
+    bars = {trial.candidate.model.name: field[trial].merit for trial in untuned}
+    return {
+        trial: own
+        for trial, own in field.items()
+        if not trial.tuned or own.merit > bars.get(trial.candidate.model.name, -inf)
+    }
