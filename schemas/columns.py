@@ -7,7 +7,10 @@ Kind = Literal["numeric", "categorical", "datetime", "text"]
 Task = Literal["binary", "multiclass", "regression"]
 
 # Findings that a reader must not miss. The rest are for the record.
-SERIOUS = frozenset({"leak", "suspicious", "drift", "bad_value", "bad_rows", "rare_class", "versions"})
+SERIOUS = frozenset(
+    {"leak", "suspicious", "hidden_group", "hidden_time", "rare_class", "sentinel", "bad_value", "bad_rows"}
+    | {"drift", "broken_column", "degraded", "unknown_label", "versions"}
+)
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,8 @@ class Featurizer:
     def _words(self, typed: Any) -> sparse.csr_matrix:
         from sklearn.feature_extraction.text import HashingVectorizer
 
+        if not len(typed[self.texts[0]]):  # the vectorizer refuses an empty list
+            return sparse.csr_matrix((0, WORD_SLOTS * len(self.texts)), dtype=np.float32)
         # Scripts written without spaces count each character as a word.
         pattern = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}|[$€£!]"
         hasher = HashingVectorizer(
