@@ -5,15 +5,15 @@ from typing import Any
 
 _HOMES = {
     "AutoEncoder": "reduction.extraction",
-    "CandidateElimination": "concepts",
+    "CandidateElimination": "concepts.conjunctions",
     "ClusterResampler": "resampling.cluster",
-    "CollaborativeFiltering": "neighbours",
+    "CollaborativeFiltering": "neighbours.collaborative",
     "ERMClassifier": "erm.estimators",
     "ERMRegressor": "erm.estimators",
-    "FindS": "concepts",
-    "GaussianProcessClassifier": "gaussian_process",
-    "GaussianProcessRegressor": "gaussian_process",
-    "MixedNaiveBayes": "bayes",
+    "FindS": "concepts.conjunctions",
+    "GaussianProcessClassifier": "kernels.gaussian_process",
+    "GaussianProcessRegressor": "kernels.gaussian_process",
+    "MixedNaiveBayes": "bayes.naive",
     "MixedSMOTE": "resampling.smote",
     "WrapperSelector": "reduction.selection",
 }

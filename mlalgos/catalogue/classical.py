@@ -47,7 +47,7 @@ ENTRIES = (
     Method(
         "naive_bayes",
         "Very fast, with each column modelled by its kind. The classic filter for text.",
-        classifier="mlalgos.bayes.MixedNaiveBayes",
+        classifier="mlalgos.bayes.naive.MixedNaiveBayes",
         space={"alpha": Span(0.01, 10.0)},
         encoding="codes",
         cost=lambda shape, params: 0.01 + 3e-8 * shape.cells * shape.outputs**0.5,
@@ -56,7 +56,7 @@ ENTRIES = (
     Method(
         "lda",
         "Bell-shaped classes that share one spread; good on few rows.",
-        classifier="mlalgos.bayes.LinearDiscriminant",
+        classifier="mlalgos.bayes.discriminant.LinearDiscriminant",
         cost=lambda shape, params: 0.01 + 5e-10 * shape.cells * shape.width + 5e-10 * shape.width**3,
         max_rows=100_000,
         max_width=2_000,
@@ -66,7 +66,7 @@ ENTRIES = (
     Method(
         "qda",
         "Bell-shaped classes, each with a spread of its own.",
-        classifier="mlalgos.bayes.QuadraticDiscriminant",
+        classifier="mlalgos.bayes.discriminant.QuadraticDiscriminant",
         space={"shrinkage": Span(0.001, 0.9)},
         cost=lambda shape, params: 0.01 + 5e-10 * shape.width**2 * (shape.rows + shape.width * shape.classes),
         max_rows=100_000,
@@ -77,7 +77,7 @@ ENTRIES = (
     Method(
         "knn",
         "When similar rows have similar answers and the columns are few.",
-        **for_both("mlalgos.neighbours.Neighbours{}"),
+        **for_both("mlalgos.neighbours.knn.Neighbours{}"),
         defaults=lambda shape: {"n_neighbors": max(1, min(15, int(shape.rows**0.5) // 2))},
         space={"n_neighbors": Span(1, 60), "weights": ("uniform", "distance")},
         cost=lambda shape, params: 0.01 + shape.rows**2 * (5e-10 + 1e-11 * shape.width),
@@ -87,7 +87,7 @@ ENTRIES = (
     Method(
         "svm",
         f"Smooth boundaries on small, wide tables. The kernel is approximated above {EXACT_KERNEL_ROWS:,} rows.",
-        **for_both("mlalgos.kernels.SupportVector{}"),
+        **for_both("mlalgos.kernels.machines.SupportVector{}"),
         defaults={"exact_rows": EXACT_KERNEL_ROWS},
         space={"C": Span(0.1, 100.0), "gamma": Span(0.03, 8.0)},
         cost=_kernel,
@@ -98,7 +98,7 @@ ENTRIES = (
     Method(
         "kernel_ridge",
         f"Smooth curves with little noise. The kernel is approximated above {EXACT_KERNEL_ROWS:,} rows.",
-        regressor="mlalgos.kernels.KernelRidgeRegressor",
+        regressor="mlalgos.kernels.machines.KernelRidgeRegressor",
         defaults={"exact_rows": EXACT_KERNEL_ROWS},
         space={"alpha": Span(0.003, 10.0), "gamma": Span(0.03, 8.0)},
         cost=_kernel,
@@ -109,7 +109,7 @@ ENTRIES = (
     Method(
         "gaussian_process",
         "Learns which columns make rows alike. Often the best on smooth tables.",
-        **for_both("mlalgos.gaussian_process.GaussianProcess{}"),
+        **for_both("mlalgos.kernels.gaussian_process.GaussianProcess{}"),
         space={"warp": Span(0.2, 2.0), "mix": Span(0.2, 1.5), "objective": ("leave_one_out", "evidence")},
         defaults=_process_defaults,
         cost=_process,
@@ -122,7 +122,7 @@ ENTRIES = (
     Method(
         "mlp",
         "A neural network, for smooth interactions. It errs differently from trees, so it blends well.",
-        **for_both("mlalgos.neural.Network{}"),
+        **for_both("mlalgos.neural.mlp.Network{}"),
         space={"alpha": Span(1e-4, 1.0), "learning_rate": Span(1e-3, 1e-2), "hidden": ((64,), (128, 64), (256, 128))},
         cost=_network,
         max_rows=200_000,
@@ -133,7 +133,7 @@ ENTRIES = (
     Method(
         "periodic_network",
         "A network that can follow sharp bends in a column. Often the best where the classes are many.",
-        **for_both("mlalgos.periodic_network.PeriodicNetwork{}"),
+        **for_both("mlalgos.neural.periodic_network.PeriodicNetwork{}"),
         defaults=_periodic_defaults,
         space={"dropout": Span(0.02, 0.4), "frequency": Span(0.05, 2.0), "weight_decay": Span(0.002, 0.03)},
         cost=_periodic,
@@ -145,7 +145,7 @@ ENTRIES = (
     Method(
         "find_s",
         "The most specific conjunction that covers every positive row. For data without noise.",
-        classifier="mlalgos.concepts.FindS",
+        classifier="mlalgos.concepts.conjunctions.FindS",
         encoding="codes",
         binary_only=True,
         complexity=1,
@@ -153,7 +153,7 @@ ENTRIES = (
     Method(
         "candidate_elimination",
         "Every conjunction that fits, as the S and G boundaries. For data without noise.",
-        classifier="mlalgos.concepts.CandidateElimination",
+        classifier="mlalgos.concepts.conjunctions.CandidateElimination",
         encoding="codes",
         binary_only=True,
         max_width=1_000,
@@ -162,7 +162,7 @@ ENTRIES = (
     Method(
         "collaborative_filtering",
         "Ratings, from a user column and an item column that you name in its parameters.",
-        regressor="mlalgos.neighbours.CollaborativeFiltering",
+        regressor="mlalgos.neighbours.collaborative.CollaborativeFiltering",
         space={"neighbours": Span(10, 200), "shrinkage": Span(5.0, 300.0)},
         encoding="raw",
         cost=lambda shape, params: 0.05 + 1e-5 * shape.rows,

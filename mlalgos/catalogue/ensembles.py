@@ -74,7 +74,7 @@ ENTRIES = (
     Method(
         "bagging",
         "Full trees on bootstrap samples, when a few columns carry the signal.",
-        **for_both("mlalgos.forests.RandomForest{}"),
+        **for_both("mlalgos.trees.forests.RandomForest{}"),
         defaults=lambda shape: {**_forest_defaults(shape), "n_estimators": 50, "max_features": 1.0},
         space={"min_samples_leaf": Span(1, 20)},
         encoding="codes",
@@ -85,7 +85,7 @@ ENTRIES = (
     Method(
         "random_forest",
         "A sound default that needs no tuning.",
-        **for_both("mlalgos.forests.RandomForest{}"),
+        **for_both("mlalgos.trees.forests.RandomForest{}"),
         defaults=_forest_defaults,
         space=_FOREST_SPACE,
         encoding="codes",
@@ -96,7 +96,7 @@ ENTRIES = (
     Method(
         "extra_trees",
         "A faster, smoother forest; often the better one on measurements.",
-        **for_both("mlalgos.forests.ExtraTrees{}"),
+        **for_both("mlalgos.trees.forests.ExtraTrees{}"),
         defaults=_forest_defaults,
         space=_FOREST_SPACE,
         encoding="codes",
@@ -107,7 +107,7 @@ ENTRIES = (
     Method(
         "adaboost",
         "Small trees that each attend to the last one's mistakes. For clean labels.",
-        **for_both("mlalgos.forests.adaboost"),
+        **for_both("mlalgos.trees.forests.adaboost"),
         space={"n_estimators": Span(30, 300), "learning_rate": Span(0.05, 1.0), "max_depth": Span(1, 6)},
         cost=lambda shape, params: 0.15 + 8e-6 * shape.cells,
         max_rows=30_000,
@@ -117,7 +117,7 @@ ENTRIES = (
     Method(
         "gradient_boosting",
         "scikit-learn's histogram boosting, as a second opinion beside lightgbm.",
-        **for_both("mlalgos.forests.HistogramBoosting{}"),
+        **for_both("mlalgos.trees.forests.HistogramBoosting{}"),
         defaults=lambda shape: {
             "learning_rate": 0.1,
             "max_iter": 500,
@@ -135,7 +135,7 @@ ENTRIES = (
     Method(
         "lightgbm",
         "Boosted trees: most often the best single model, and fast on large tables.",
-        **for_both("mlalgos.boosting.LightGBM{}"),
+        **for_both("mlalgos.trees.boosting.LightGBM{}"),
         defaults=_lightgbm_defaults,
         space={
             "num_leaves": Span(4, 128),
@@ -153,7 +153,7 @@ ENTRIES = (
     Method(
         "catboost",
         "Boosted symmetric trees: slower than lightgbm, and sometimes better.",
-        **for_both("mlalgos.boosting.CatBoost{}"),
+        **for_both("mlalgos.trees.catboost.CatBoost{}"),
         defaults={"learning_rate": 0.08},
         space={"depth": Span(3, 8), "l2_leaf_reg": Span(1.0, 30.0)},
         encoding="codes",

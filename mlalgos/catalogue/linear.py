@@ -23,7 +23,7 @@ ENTRIES = (
     Method(
         "linear",
         "Least squares, when you want coefficients with confidence intervals.",
-        regressor="mlalgos.linear.LeastSquares",
+        regressor="mlalgos.linear.models.LeastSquares",
         cost=_least_squares,
         precise=True,
         complexity=1,
@@ -31,7 +31,7 @@ ENTRIES = (
     Method(
         "polynomial",
         "Smooth curves and interactions among the 30 columns that matter most.",
-        regressor="mlalgos.linear.polynomial",
+        regressor="mlalgos.linear.models.polynomial",
         space={"degree": (2, 3)},
         cost=lambda shape, params: _least_squares(Shape(shape.rows, shape.width + min(shape.width, 30) ** 2), params),
         max_rows=50_000,
@@ -41,7 +41,7 @@ ENTRIES = (
     Method(
         "ridge",
         "Many correlated columns. The strength is chosen inside the fold.",
-        regressor="mlalgos.linear.ridge",
+        regressor="mlalgos.linear.models.ridge",
         space={"alpha": Span(1e-3, 1e4)},
         cost=_least_squares,
         max_rows=300_000,
@@ -51,7 +51,7 @@ ENTRIES = (
     Method(
         "lasso",
         "When few of the columns matter and you want to know which.",
-        regressor="mlalgos.linear.elastic_net",
+        regressor="mlalgos.linear.models.elastic_net",
         defaults={"l1_ratio": 1.0},
         cost=lambda shape, params: 0.05 + 5 * _least_squares(shape, params),
         max_rows=300_000,
@@ -62,7 +62,7 @@ ENTRIES = (
     Method(
         "elastic_net",
         "Like lasso, but keeps groups of correlated columns together.",
-        regressor="mlalgos.linear.elastic_net",
+        regressor="mlalgos.linear.models.elastic_net",
         space={"l1_ratio": Span(0.05, 0.95, log=False)},
         cost=lambda shape, params: 0.05 + 5 * _least_squares(shape, params),
         max_rows=300_000,
@@ -83,7 +83,7 @@ ENTRIES = (
     Method(
         "logistic",
         "The first classifier to try: fast, and its coefficients can be read.",
-        classifier="mlalgos.linear.logistic",
+        classifier="mlalgos.linear.models.logistic",
         space={"C": Span(1e-3, 100.0)},
         cost=lambda shape, params: _iterative(shape, params) * (1 if params.get("penalty", "l2") == "l2" else 10),
         max_rows=300_000,
@@ -92,7 +92,7 @@ ENTRIES = (
     Method(
         "perceptron",
         "The simplest learner, for classes that a line parts.",
-        classifier="mlalgos.neural.Perceptron",
+        classifier="mlalgos.linear.perceptron.Perceptron",
         cost=lambda shape, params: 0.05 + 2e-7 * shape.cells * shape.outputs,
         complexity=1,
     ),

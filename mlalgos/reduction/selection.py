@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlalgos.base import standardised
-from mlalgos.linear import elastic_net, logistic
+from mlalgos.linear.models import elastic_net, logistic
 
 
 def filter_selector(classification: bool, k: int = 10, by: str = "correlation", random_state: int = 0) -> Any:

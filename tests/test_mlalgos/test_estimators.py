@@ -15,14 +15,15 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import loans, stages, train
 
 import mlalgos
-from mlalgos.bayes import LinearDiscriminant
-from mlalgos.boosting import LightGBMClassifier
+from mlalgos.bayes.discriminant import LinearDiscriminant
 from mlalgos.erm.losses import CLASSIFICATION, REGRESSION
 from mlalgos.erm.solvers import SOLVERS
-from mlalgos.forests import ExtraTreesRegressor
-from mlalgos.kernels import KernelRidgeRegressor, SupportVectorClassifier
-from mlalgos.linear import LeastSquares, logistic
-from mlalgos.neural import NetworkClassifier, Perceptron
+from mlalgos.kernels.machines import KernelRidgeRegressor, SupportVectorClassifier
+from mlalgos.linear.models import LeastSquares, logistic
+from mlalgos.linear.perceptron import Perceptron
+from mlalgos.neural.mlp import NetworkClassifier
+from mlalgos.trees.boosting import LightGBMClassifier
+from mlalgos.trees.forests import ExtraTreesRegressor
 
 EXEMPT = {
     "CollaborativeFiltering": {"check_regressors_train": "the check's columns are measurements, not users and items"},

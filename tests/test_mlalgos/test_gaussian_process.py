@@ -4,8 +4,8 @@ from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.svm import SVR
 
 from mlalgos import GaussianProcessClassifier, GaussianProcessRegressor
-from mlalgos.embedding import Embedding
-from mlalgos.matern import matern, slopes
+from mlalgos.kernels.embedding import Embedding
+from mlalgos.kernels.matern import matern, slopes
 
 
 def loss(objective, places, Y, noise):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import r2_score
 
-from mlalgos.periodic_layers import PeriodicLayers
-from mlalgos.periodic_network import PeriodicNetworkClassifier, PeriodicNetworkRegressor
+from mlalgos.neural.periodic_layers import PeriodicLayers
+from mlalgos.neural.periodic_network import PeriodicNetworkClassifier, PeriodicNetworkRegressor
 
 
 @pytest.mark.parametrize("numbers", [0, 2])

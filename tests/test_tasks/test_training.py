@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from support import codes, for_task, loans, train
 
-from mlalgos.boosting import _REGROW_ROWS
+from mlalgos.trees.boosting import _REGROW_ROWS
 from schemas.errors import InputError, RunError
 from tasks.training.candidates import Candidate, Step
 from tasks.training.store import FitStore

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlalgos.ranks import NormalScores
+from mlalgos.numerics.ranks import NormalScores
 from tasks.model.encoding.ordinal import MANY_LEVELS, OrdinalEncoder
 
 _STATISTICS_ROWS = 100_000

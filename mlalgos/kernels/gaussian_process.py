@@ -14,11 +14,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlalgos.adam import descend
 from mlalgos.base import LabelFromProbability, encode_classes
-from mlalgos.embedding import Embedding
-from mlalgos.local_processes import LocalProcesses
-from mlalgos.matern import LEAST_NOISE, distances, factor, matern, slopes
+from mlalgos.kernels.embedding import Embedding
+from mlalgos.kernels.local_processes import LocalProcesses
+from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, matern, slopes
+from mlalgos.numerics.adam import descend
 
 _BATCH = 400
 _RATE = 0.12

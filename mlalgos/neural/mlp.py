@@ -1,42 +1,16 @@
-"""scikit-learn's perceptron and multilayer network, run an epoch at a time."""
+"""scikit-learn's multilayer network, run an epoch at a time."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn import linear_model
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from mlalgos.base import LabelFromProbability
 
 _EPOCH_STEPS = 16
 _PATIENCE = 8
-
-
-class Perceptron(ClassifierMixin, BaseEstimator):
-    """The averaged perceptron. `loss_curve_` is the share of training rows that it gets wrong after each epoch."""
-
-    def __init__(self, epochs: int = 20, random_state: int = 0) -> None:
-        self.epochs = epochs
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.classes_, self.loss_curve_ = np.unique(y), list[float]()
-        self.model_ = linear_model.SGDClassifier(
-            "perceptron", penalty=None, learning_rate="constant", eta0=1, average=True, random_state=self.random_state
-        )
-        while len(self.loss_curve_) < self.epochs and self.loss_curve_[-1:] != [0]:
-            self.model_.partial_fit(X, y, self.classes_, sample_weight)
-            self.loss_curve_.append(1 - self.model_.score(X, y))
-        self.coef_, self.scale_ = self.model_.coef_, self.model_.decision_function(X).std() or 1.0
-        return self
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        return self.model_.decision_function(X) / self.scale_
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.model_.predict(X)
 
 
 class _Network(BaseEstimator):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlalgos.ranks import NormalScores, squashed
+from mlalgos.numerics.ranks import NormalScores, squashed
 
 _STEPS_AT = np.array([-1.6, -0.9, -0.3, 0.3, 0.9, 1.6], np.float32)  # in normal scores
 _FARTHEST = 5

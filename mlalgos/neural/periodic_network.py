@@ -9,10 +9,10 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlalgos.adam import Adam
 from mlalgos.base import LabelFromProbability, encode_classes, row_weights
-from mlalgos.periodic_layers import PeriodicLayers
-from mlalgos.ranks import squashed
+from mlalgos.neural.periodic_layers import PeriodicLayers
+from mlalgos.numerics.adam import Adam
+from mlalgos.numerics.ranks import squashed
 
 _BATCH = 128
 _STRETCH = 50  # steps between looks at the held-out rows

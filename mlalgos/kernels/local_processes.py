@@ -7,8 +7,8 @@ from scipy.linalg import cho_solve
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from mlalgos.adam import descend
-from mlalgos.matern import LEAST_NOISE, distances, factor, matern, slopes
+from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, matern, slopes
+from mlalgos.numerics.adam import descend
 
 _OWN_ROWS = 600  # of a region, on average
 _SEEN_ROWS = 1_300  # with those just past its borders

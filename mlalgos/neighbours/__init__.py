@@ -1,0 +1,1 @@
+"""Learners that answer from similar rows or similar items."""
