@@ -9,6 +9,7 @@ from schemas.results import Effect, Row
 from tasks.metrics.blending import Blender
 from tasks.metrics.bootstrap import Comparison
 from tasks.metrics.out_of_fold import OutOfFold, OutOfFoldScorer
+from tasks.metrics.skill import ONE_SIDED
 from tasks.runtime.progress import announce
 from tasks.training.candidates import BASELINE, NONE
 from tasks.training.trials import TrialResult, contenders
@@ -31,6 +32,9 @@ class Entry:
     def complexity(self) -> float:
         return self.trial.candidate.complexity if self.trial else 10
 
+    def with_row(self, **changes: object) -> "Entry":
+        return replace(self, row=self.row.model_copy(update=changes))
+
 
 @dataclass(frozen=True)
 class Leaderboard:
@@ -39,6 +43,7 @@ class Leaderboard:
     simplest: Entry  # of those tied with the best
     corrected: float | None
     effects: list[Effect]
+    beats_baseline: bool  # clearly, and by what the winner knows of the rows
 
     @property
     def finished(self) -> list[Entry]:
@@ -78,13 +83,23 @@ def rank(trials: Sequence[TrialResult], scorer: OutOfFoldScorer, blend: bool, pr
     comparison = Comparison(scorer)
     if blended and blended is not entries[0] and _earns_it(blended, entries, comparison):
         entries.sort(key=lambda entry: entry is not blended)
-    finished = [entry.predictions for entry in entries if entry.row.status == "finished" and entry.predictions]
+    skilled = comparison.skilled(_finished(entries))
+    # A guess can top a one-sided metric, so there it competes only where nothing does better than guessing.
+    finished = skilled if scorer.metric.name in ONE_SIDED and skilled else _finished(entries)
+    entries.sort(key=lambda entry: entry.predictions not in finished)
     entries = _compared(entries, finished, comparison)
+    ahead = entries[0].predictions in skilled and not any(e.row.tied for e in entries if e.row.model == "baseline")
+    entries = [e.with_row(tied=not ahead) if e.row.model == "baseline" else e for e in entries]
     simplest = min((e for e in entries if e.row.tied and e.row.status == "finished"), key=lambda e: e.complexity)
     winner = simplest if prefer_simple else entries[0]
     assert winner.predictions is not None
     corrected = comparison.corrected(winner.predictions, finished) if winner.row.mean is not None else None
-    return Leaderboard(entries, winner, simplest, corrected, _effects(entries, comparison))
+    beats_baseline = ahead and winner.predictions in skilled
+    return Leaderboard(entries, winner, simplest, corrected, _effects(entries, comparison), beats_baseline)
+
+
+def _finished(entries: list[Entry]) -> list[OutOfFold]:
+    return [entry.predictions for entry in entries if entry.row.status == "finished" and entry.predictions]
 
 
 def _compared(entries: list[Entry], finished: list[OutOfFold], comparison: Comparison) -> list[Entry]:
@@ -96,11 +111,9 @@ def _compared(entries: list[Entry], finished: list[OutOfFold], comparison: Compa
             if own.folds not in on_folds:
                 on_folds[own.folds] = [rival.on(own.folds) for rival in finished]
             leader, *rivals = on_folds[own.folds]
-            standing = {
-                "interval": comparison.interval(own),
-                "tied": own is top or comparison.tied(own, leader, rivals),
-            }
-            entry = replace(entry, row=entry.row.model_copy(update=standing))
+            competes = own in finished or entry.row.status != "finished"
+            tied = own is top or (competes and comparison.tied(own, leader, rivals))
+            entry = entry.with_row(interval=comparison.interval(own), tied=tied)
         compared.append(entry)
     return compared
 

@@ -22,7 +22,7 @@ def write_verdict(leaderboard: Leaderboard, test: TestScores, target: Target, sc
     name = row.label if winner.trial else f"A blend of {len(winner.members)} models"
     how = "won" if winner is finished[0] else f"is the simplest model tied with {finished[0].row.label}"
     lines = []
-    if baseline.tied:
+    if not leaderboard.beats_baseline:
         lines.append(
             "Nothing beats the baseline: no model does better than chance would allow. Do not rely on this model."
         )
@@ -31,7 +31,7 @@ def write_verdict(leaderboard: Leaderboard, test: TestScores, target: Target, sc
             f"{name} {how}, with {metric} {number(row.mean)} in cross-validation (95% interval {span(row.interval)}; "
             f"{number(leaderboard.corrected)} when corrected for having been chosen)."
         )
-    if not baseline.tied:
+    if leaderboard.beats_baseline:
         rivals = [entry.row for entry in finished if entry is not winner and entry.row is not baseline]
         beaten = "It clearly beats the baseline" + (f" ({number(baseline.mean)})" if baseline.mean is not None else "")
         if rivals and rivals[0].tied:
@@ -59,7 +59,7 @@ def write_verdict(leaderboard: Leaderboard, test: TestScores, target: Target, sc
         and (np.bincount(test.scored.y, minlength=2).min() if target.task == "binary" else len(test.scored.y))
         >= _FEW_TEST_ROWS
     )
-    if not baseline.tied:
+    if leaderboard.beats_baseline:
         lines.append(
             _expectation(
                 test.scored if enough and test.scored else winner.predictions,

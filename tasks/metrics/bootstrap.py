@@ -9,6 +9,7 @@ from scipy import sparse
 from schemas.results import Interval
 from tasks.metrics.definitions import Metric, Predictions, Tally
 from tasks.metrics.out_of_fold import OutOfFold, OutOfFoldScorer
+from tasks.metrics.skill import skill_measure
 
 _ROUNDS = 400
 _BLOCKS = 2_000
@@ -62,11 +63,18 @@ def _interval(metric: Metric, score: float, shifts: np.ndarray, y: np.ndarray) -
     return float(max(metric.bounds[0], score + min(low, 0))), float(min(metric.bounds[1], score + max(high, 0)))
 
 
+def _luck(leads: np.ndarray) -> np.ndarray:
+    """From candidates x resamples: the lead that each could owe to being the luckiest of them all."""
+    spreads = leads.std(axis=1) + 1e-12
+    critical = np.quantile(((leads - leads.mean(axis=1, keepdims=True)) / spreads[:, None]).max(axis=0), 0.95)
+    return _FOLD_WIDENING * max(critical, 1.96) * spreads
+
+
 class Comparison:
     """Candidates under the same resamples of their out-of-fold rows."""
 
     def __init__(self, scorer: OutOfFoldScorer) -> None:
-        self._metric = scorer.metric
+        self._metric, self._task = scorer.metric, scorer.task
         self._bootstrap = Bootstrap(scorer.rows.units, scorer.seed)
         self._known: dict[OutOfFold, np.ndarray] = {}
 
@@ -97,9 +105,19 @@ class Comparison:
         if candidate.mean is None:
             return False
         leads = np.array([self._shifts(rival)[0] for rival in (winner, *rivals)]) - self._shifts(candidate)[0]
-        spreads = leads.std(axis=1) + 1e-12
-        critical = np.quantile(((leads - leads.mean(axis=1, keepdims=True)) / spreads[:, None]).max(axis=0), 0.95)
-        return bool(winner.merit - candidate.merit <= _FOLD_WIDENING * max(critical, 1.96) * spreads[0])
+        return bool(winner.merit - candidate.merit <= _luck(leads)[0])
+
+    def skilled(self, candidates: list[OutOfFold]) -> list[OutOfFold]:
+        """Those that clearly do better than guessing; all of them, where the run's metric can tell that by itself."""
+        if (skill := skill_measure(self._metric, self._task, candidates[0].y)) is None:
+            return candidates
+        measure, chance = skill
+        shifts = []
+        for candidate in candidates:
+            values = measure.of(self._bootstrap.totals(measure.tally(candidate, slice(None), True), candidate.rows))
+            shifts.append(np.nan_to_num(values[1:] - values[0]))
+        margins = _luck(np.array(shifts))
+        return [one for one, margin in zip(candidates, margins, strict=True) if measure.score(one) - chance > margin]
 
     def corrected(self, winner: OutOfFold, rivals: list[OutOfFold]) -> float:
         """Choose in each resample and score on the rows left out (Tsamardinos et al. 2018)."""

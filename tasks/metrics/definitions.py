@@ -43,7 +43,7 @@ class Tally(NamedTuple):
         return np.bincount(self.slots.ravel(), amounts, int(np.prod(self.shape))).reshape(*self.shape, 1)
 
 
-def _sums(*columns: Array) -> Tally:
+def sums(*columns: Array) -> Tally:
     amounts = np.array([np.ones(len(columns[0])), *columns])
     return Tally(np.broadcast_to(np.arange(len(amounts))[:, None], amounts.shape), amounts, (len(amounts),))
 
@@ -75,13 +75,13 @@ def _losses(p: Predictions, rows: Any, coarse: bool) -> Tally:
     y, shares = p.y[rows], p.values[rows]
     right = shares[np.arange(len(y)), y]
     brier = np.einsum("ij,ij->i", shares, shares) - 2 * right + 1
-    return _sums(-np.log(np.maximum(right, 1e-15)), brier / 2 if shares.shape[1] == 2 else brier)
+    return sums(-np.log(np.maximum(right, 1e-15)), brier / 2 if shares.shape[1] == 2 else brier)
 
 
 def _errors(p: Predictions, rows: Any, coarse: bool) -> Tally:
     y, values = p.y[rows], p.values[rows]
     logs = (np.log1p(np.maximum(values, 0)) - np.log1p(y)) ** 2 if y.min() >= 0 else np.full(len(y), np.nan)
-    return _sums((values - y) ** 2, np.abs(values - y), logs, y - y.mean(), (y - y.mean()) ** 2)
+    return sums((values - y) ** 2, np.abs(values - y), logs, y - y.mean(), (y - y.mean()) ** 2)
 
 
 def _macro(per_class: Array, counted: Array) -> Array:
