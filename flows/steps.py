@@ -28,7 +28,7 @@ def ingest(settings: TableSettings, targets: list[str], as_levels: list[str]) ->
 def prepare_to_publish() -> None:
     """MLflow takes over two seconds to load, which can pass while the workers train."""
     import_module("tasks.operations.publishing")
-    import_module("tasks.tracking.client").warm_up()
+    import_module("tasks.tracking.mlflow_internals").warm_up()
 
 
 def publish(context: RunContext, evaluation: Evaluation, report: Report) -> RunResult:

@@ -13,11 +13,6 @@ from schemas.errors import InputError, RunError
 from schemas.pipeline_file import merge
 from schemas.settings import CheckSettings, PredictSettings
 
-_RECENT = """
-    select e.experiment_id, e.name from experiments e join runs using (experiment_id)
-    where e.lifecycle_stage = 'active' group by 1 order by max(start_time) desc limit 8
-"""
-
 
 def _finish(arguments: Namespace, result: Any, show: Callable[[Any], None]) -> None:
     if arguments.json:
@@ -115,22 +110,25 @@ def serve_command(arguments: Namespace) -> None:
 def ui_command(arguments: Namespace) -> None:
     from foldwise.services import child_server, listen, prefect_api
     from tasks.tracking.links import MLFLOW_PORT, PREFECT_PORT, mlflow_address
+    from tasks.tracking.registry import recent_experiments
     from tasks.tracking.workspace import Workspace
 
-    workspace = Workspace.open(arguments.workspace)
+    workspace = Workspace.open(arguments.workspace, create=False)
+    has_server = str(workspace.remote).startswith("http")
+    experiments = [] if has_server else recent_experiments(workspace)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         prefect = stack.enter_context(
             prefect_api(workspace, arguments.prefect_port or PREFECT_PORT, bool(arguments.prefect_port))
         )
         servers: list[Any] = [prefect]
-        if not str(workspace.remote).startswith("http") and not workspace.live_port("mlflow"):
+        if not has_server and not workspace.live_port("mlflow"):
             listener = listen(arguments.port or MLFLOW_PORT, bool(arguments.port))
             stack.enter_context(workspace.announcing("mlflow", listener.getsockname()[1]))
             servers.append(stack.enter_context(child_server("mlflow", workspace, listener, "/health")))
         for server in servers:
             server.wait_until_up()
         # Without the query, MLflow opens its GenAI overview.
-        pages = [(f"/{number}/runs", f"  ({name})") for number, name in workspace.query(_RECENT)] or [("", "")]
+        pages = [(f"/{number}/runs", f"  ({name})") for number, name in experiments] or [("", "")]
         for page, name in pages:
             terminal.say(
                 f"MLflow   {mlflow_address(workspace)}/#/experiments{page}?workflowType=machine_learning{name}"

@@ -12,6 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from foldwise.prefect_internals import ENGINE_MODULES
 from foldwise.services import prefect_api
 from mlalgos.catalogue import CLUSTERERS
 from schemas.errors import InputError, RunError, unknown
@@ -27,7 +28,7 @@ from tasks.training.candidates import check_names
 # Imported while the server boots, and once for all the workers.
 _NEEDED = ("lightgbm", "sklearn.ensemble", "pandera.pandas")
 # A run and MLflow both import these, which two threads must not do at once.
-_SHARED = ("fastapi", "prefect.flow_engine", "prefect.task_engine", "pyarrow.fs")
+_SHARED = ("fastapi", *ENGINE_MODULES, "pyarrow.fs")
 
 
 def run(source: Any, options: dict[str, Any], started: float) -> RunResult:

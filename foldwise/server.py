@@ -1,13 +1,12 @@
 """A server's own process: `python -m foldwise.server KIND WORKSPACE SOCKET PARENT`."""
 
-import asyncio
 import gc
 import os
 import socket
 import sys
-from importlib.metadata import version
 from pathlib import Path
 
+from foldwise import prefect_internals
 from foldwise.packages import pin_packages
 
 _ALWAYS = {
@@ -37,12 +36,11 @@ def _migrate(database: Path) -> None:
 
 
 def _serve_prefect(root: Path, listener: socket.socket, for_one_run: bool) -> None:
-    from tasks.runtime.files import write_whole
-    from tasks.tracking.empty_databases import new_database
+    from tasks.tracking.databases import is_outdated, new_database, upgrade_database
     from tasks.tracking.workspace import Workspace, sqlite_uri
 
     workspace = Workspace(root)
-    database, stamp = workspace.prefect / "prefect.db", workspace.prefect / "version"
+    database = workspace.prefect / "prefect.db"
     os.environ.update(_ALWAYS)
     os.environ["PREFECT_SERVER_API_AUTH_STRING"] = os.environ["PREFECT_API_AUTH_STRING"]
     os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = sqlite_uri(database, "+aiosqlite")
@@ -50,15 +48,13 @@ def _serve_prefect(root: Path, listener: socket.socket, for_one_run: bool) -> No
     os.environ["PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED"] = str(not for_one_run)
     with workspace.lock("prefect"):
         if not database.exists():
-            new_database(database, "prefect", _migrate)
-        elif not stamp.exists() or stamp.read_text() != version("prefect"):
-            _migrate(database)
-        write_whole(stamp, version("prefect"))
+            new_database(database, "Prefect", _migrate)
+        elif is_outdated(database, "Prefect", prefect_internals.schema_revisions):
+            upgrade_database(database, "Prefect", _migrate, workspace.backups)
 
     import uvicorn
-    from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=for_one_run)
+    app = prefect_internals.server_app(for_one_run)
     gc.freeze()
     gc.enable()
     uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=600)).run([listener])
@@ -70,9 +66,7 @@ def main(kind: str, root: str, descriptor: str, parent: str) -> None:
     die_with(int(parent))
     gc.disable()
     if kind == "migrate":
-        from prefect.server.database import provide_database_interface
-
-        asyncio.run(provide_database_interface().create_db())
+        prefect_internals.migrate_database()
         os._exit(0)
     listener = socket.socket(fileno=int(descriptor))
     if kind == "mlflow":
@@ -87,4 +81,9 @@ def main(kind: str, root: str, descriptor: str, parent: str) -> None:
 
 if __name__ == "__main__":
     pin_packages()
-    main(*sys.argv[1:])
+    from schemas.errors import InputError, RunError
+
+    try:
+        main(*sys.argv[1:])
+    except (InputError, RunError) as error:
+        sys.exit(str(error))  # the log's last line, which the command shows

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from foldwise.prefect_internals import send_queued
 from schemas.errors import InputError, RunError
 from schemas.urls import hide_secrets
 from tasks.runtime.files import replacing
@@ -50,6 +51,8 @@ class Server:
                 self.address + self.health, timeout=_BOOT_SECONDS
             ).close()
         except OSError as error:
+            with suppress(subprocess.TimeoutExpired):  # it closes the socket before it has written why
+                self.process.wait(5)
             last = self.log.read_text(errors="replace").strip().rpartition("\n")[2] if self.log else ""
             raise RunError(f"A server did not start: {last or error}. Its log is {self.log}.") from None
 
@@ -102,14 +105,11 @@ class PrefectApi(Server):
     def flush(self) -> None:
         """Prefect records task runs in the background, and loses those still queued when its server stops."""
         from prefect.client.orchestration import get_client
-        from prefect.events.worker import EventsWorker
-        from prefect.logging.handlers import APILogHandler
 
         from flows.stage import TASK_RUNS
 
         with suppress(Exception), get_client(sync_client=True) as client:
-            APILogHandler.flush()
-            EventsWorker.drain_all(timeout=3)
+            send_queued()
             for _ in range(60 if self.process else 0):
                 recorded = {
                     str(run.id)

@@ -9,7 +9,13 @@ import pandas as pd
 from schemas.columns import Kind
 from schemas.errors import InputError, counted, listed
 
-_DTYPES = {"numeric": "float64", "categorical": "category", "datetime": "datetime64[us]", "text": "str"}
+_DTYPES = {
+    "numeric": "float64",
+    "categorical": "category",
+    "datetime": "datetime64[us]",
+    "text": "str",
+    "vector": "object",
+}
 _SHOWN = 3
 _WIDE = 500
 

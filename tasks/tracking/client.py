@@ -2,39 +2,51 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 import mlflow
 import sqlalchemy
 from mlflow.exceptions import MlflowException
 
-from schemas.errors import RunError, TrackingAway
+from schemas.errors import InputError, RunError, TrackingAway
 from schemas.urls import hide_secrets
-from tasks.tracking.empty_databases import new_database
-from tasks.tracking.workspace import Workspace, move_locations, sqlite_uri
+from tasks.tracking.databases import is_outdated, new_database, upgrade_database
+from tasks.tracking.mlflow_internals import create_schema, schema_revisions, upgrade_schema
+from tasks.tracking.sql import move_locations
+from tasks.tracking.workspace import Workspace, sqlite_uri
 
 _TEMPLATE_ARTIFACTS = "file:///foldwise-artifacts"
+_LOGIN = "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
 
 
 def connect(workspace: Workspace) -> mlflow.MlflowClient:
     if not workspace.remote:
-        with workspace.lock("store"):
-            if not workspace.database.exists():
-                new_database(workspace.database, "mlflow", _migrate)
-            move_locations(workspace.database, _TEMPLATE_ARTIFACTS, workspace.artifacts.as_uri())
-    return mlflow.MlflowClient(workspace.tracking_uri, workspace.tracking_uri)
+        _prepare_database(workspace)
+    return mlflow.MlflowClient(workspace.tracking_uri, workspace.registry_uri)
 
 
-def _migrate(path: Path) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+def _prepare_database(workspace: Workspace) -> None:
+    """Done before any client sees it, since MLflow would migrate some schemas in place, with no backup."""
+    database = workspace.database
+    if workspace.read_only:
+        if database.exists() and is_outdated(database, "MLflow", schema_revisions):
+            raise InputError(
+                f"{database} was written by an earlier release of MLflow, and is read-only. "
+                "Run `foldwise ui` once on a writable copy, which migrates it."
+            )
+        return
+    workspace.follow_move()
+    with workspace.lock("store"):
+        if not database.exists():
+            new_database(database, "MLflow", _create)
+        elif is_outdated(database, "MLflow", schema_revisions):
+            upgrade_database(database, "MLflow", lambda copy: upgrade_schema(sqlite_uri(copy)), workspace.backups)
+        move_locations(database, _TEMPLATE_ARTIFACTS, workspace.artifacts.as_uri())
 
-    store = SqlAlchemyStore(sqlite_uri(path), path.parent.as_uri())
-    with store.engine.begin() as connection:
-        connection.execute(
-            sqlalchemy.text("update experiments set artifact_location = :place"), {"place": f"{_TEMPLATE_ARTIFACTS}/0"}
-        )
-    store.engine.dispose()
+
+def _create(path: Path) -> None:
+    create_schema(sqlite_uri(path), artifacts := path.parent.as_uri())
+    move_locations(path, artifacts, _TEMPLATE_ARTIFACTS)
 
 
 @contextmanager
@@ -43,19 +55,15 @@ def reaching(workspace: Workspace) -> Iterator[mlflow.MlflowClient]:
     try:
         yield connect(workspace)
     except (MlflowException, sqlalchemy.exc.OperationalError) as error:
-        cause = hide_secrets(workspace.tracking_uri, " ".join(str(error).split()))[:400]
-        passing = (
-            getattr(error, "error_code", "INTERNAL_ERROR") in ("INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE")
-            and "is full" not in cause
-        )
-        raise (TrackingAway if passing else RunError)(
-            f"MLflow at {hide_secrets(workspace.tracking_uri)} failed: {cause}"
-        ) from None
+        raise worded(workspace, error) from None
 
 
-def warm_up() -> None:
-    """Do ahead of time the slow first steps of saving a model."""
-    for module in ("mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc"):
-        import_module(module)
-    # Its first call lists every installed package, for saving a model to reuse.
-    import_module("mlflow.utils.requirements_utils").warn_dependency_requirement_mismatches(["mlflow"])
+def worded(workspace: Workspace, error: Exception, part: str = "MLflow") -> RunError:
+    stores, cause = dict.fromkeys([workspace.tracking_uri, workspace.registry_uri]), " ".join(str(error).split())
+    for uri in stores:
+        cause = hide_secrets(uri, cause)
+    place, code = f"{part} at {' and '.join(map(hide_secrets, stores))}", getattr(error, "error_code", "INTERNAL_ERROR")
+    if code in ("UNAUTHENTICATED", "CUSTOMER_UNAUTHORIZED", "PERMISSION_DENIED"):
+        return RunError(f"{place} refused the login. {_LOGIN} It said: {cause[:200]}")
+    passing = code in ("INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE") and "is full" not in cause
+    return (TrackingAway if passing else RunError)(f"{place} failed: {cause[:400]}")

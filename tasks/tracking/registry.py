@@ -1,66 +1,62 @@
-"""Registered models. A local workspace is read with SQL, since importing MLflow takes longer than most scoring."""
+"""Registered models. MLflow is imported only where it is needed, since that takes longer than most scoring."""
 
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from schemas.errors import InputError, listed, unknown
 from tasks.tracking.saved_model import SavedModel
+from tasks.tracking.sql import SqlReader, Version
 from tasks.tracking.workspace import Workspace
 
+if TYPE_CHECKING:
+    from tasks.tracking.client_reader import ClientReader
+
 CHAMPION = "champion"
-_LIVE = "current_stage != 'Deleted_Internal'"
 
 
-def _ask(workspace: Workspace, question: Callable[[Any], Any]) -> Any:
-    """A remote registry's answer; None where the thing asked about does not exist."""
-    from tasks.tracking.client import reaching
+def _reader(workspace: Workspace) -> "SqlReader | ClientReader":
+    if workspace.is_local and (direct := SqlReader(workspace.database)).usable:
+        return direct
+    from tasks.tracking.client_reader import ClientReader
 
-    with reaching(workspace) as client:
-        try:
-            return question(client)
-        except Exception as error:
-            if getattr(error, "error_code", None) == "RESOURCE_DOES_NOT_EXIST":
-                return None
-            raise
+    return ClientReader(workspace)
 
 
 def check_store(workspace: Workspace, name: str) -> None:
-    """A store that cannot be used should say so before the training, not after."""
-    binned = "select 1 from experiments where name = ? and lifecycle_stage != 'active'"
-    if workspace.remote or workspace.query(binned, name):
-        from tasks.tracking.runs import open_experiment
+    """A store that cannot be used should say so before the training, not after. An outdated one is migrated now."""
+    direct = SqlReader(workspace.database)
+    if workspace.is_local and direct.current and not direct.is_binned(name):
+        return
+    from tasks.tracking.runs import open_experiment
 
-        open_experiment(workspace, name)
+    open_experiment(workspace, name)
 
 
 def champion_version(workspace: Workspace, name: str) -> int | None:
-    if workspace.remote:
-        version = _ask(workspace, lambda client: client.get_registered_model(name).aliases.get(CHAMPION))
-        return None if version is None else int(version)
-    rows = workspace.query("select version from registered_model_aliases where name = ? and alias = ?", name, CHAMPION)
-    return int(rows[0][0]) if rows else None
+    return _reader(workspace).aliased(name, CHAMPION)
 
 
 def model_names(workspace: Workspace) -> list[str]:
-    if workspace.remote:
-        return [
-            model.name for model in _ask(workspace, lambda client: client.search_registered_models(max_results=1000))
-        ]
-    return [name for (name,) in workspace.query("select name from registered_models order by name")]
+    return _reader(workspace).model_names()
+
+
+def versions(workspace: Workspace, name: str) -> list[Version]:
+    """A model's versions with their tags, the oldest first; none for an unknown name."""
+    return _reader(workspace).versions(name)
+
+
+def recent_experiments(workspace: Workspace, most: int = 8) -> list[tuple[str, str]]:
+    """The id and the name of each."""
+    return _reader(workspace).recent_experiments(most)
 
 
 def location(workspace: Workspace, name: str, version: int) -> str | None:
     """Where a version's files are; None if there is no such version."""
-    if workspace.remote:
-        return _ask(workspace, lambda client: client.get_model_version_download_uri(name, str(version)))
-    rows = workspace.query(
-        f"select storage_location from model_versions where name = ? and version = ? and {_LIVE}", name, version
-    )
-    return rows[0][0] if rows else None
+    uri = _reader(workspace).location(name, version)
+    return uri and workspace.located(uri)
 
 
 def find_model(workspace: Workspace, name: str | None, version: int | None = None) -> SavedModel:
@@ -81,7 +77,7 @@ def find_model(workspace: Workspace, name: str | None, version: int | None = Non
             raise unknown("model", name, names)
         lacks = "champion. Set one with `foldwise promote`" if version is None else f"version {version}"
         raise InputError(f"The model {name!r} has no {lacks}.")
-    if not workspace.remote:
+    if workspace.is_local:
         return SavedModel(name, version, Path(url2pathname(urlparse(uri).path)))
     from mlflow.artifacts import download_artifacts
 
@@ -92,7 +88,7 @@ def find_model(workspace: Workspace, name: str | None, version: int | None = Non
         return SavedModel(
             name,
             version,
-            Path(download_artifacts(uri, dst_path=download.name, tracking_uri=workspace.remote)),
+            Path(download_artifacts(uri, dst_path=download.name, tracking_uri=workspace.tracking_uri)),
             download,
         )
 

@@ -1,7 +1,6 @@
 """A parent run in MLflow, with its children, its artifacts and its registered model."""
 
 import json
-import os
 import re
 import tempfile
 import time
@@ -20,6 +19,7 @@ from mlflow.exceptions import MlflowException
 from schemas.columns import Column
 from schemas.errors import InputError
 from tasks.tracking.client import reaching
+from tasks.tracking.mlflow_internals import track_globally
 from tasks.tracking.registry import CHAMPION
 from tasks.tracking.workspace import Workspace
 
@@ -106,10 +106,7 @@ class ParentRun:
         self._client.log_outputs(self.id, [mlflow.entities.LoggedModelOutput(logged.model_id, 0)])
         with suppress(MlflowException):  # it exists; any other fault shows in the next call
             self._client.create_registered_model(self._name)
-        # The registry finds the logged model through MLflow's global setting, which also sets the variable.
-        variable = os.environ.get("MLFLOW_TRACKING_URI")
-        mlflow.set_tracking_uri(self._client.tracking_uri)
-        os.environ["MLFLOW_TRACKING_URI"] = variable or ""
+        track_globally(self._client.tracking_uri)
         version = int(
             self._client.create_model_version(self._name, logged.model_uri, self.id, model_id=logged.model_id).version
         )

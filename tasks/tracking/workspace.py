@@ -2,25 +2,19 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from schemas.errors import InputError
 from tasks.runtime.files import write_whole
 from tasks.runtime.versions import digest
+from tasks.tracking.sql import move_locations
 
 WORKSPACE_FORMAT = 1
-# MLflow stores absolute locations, and has no call that changes them.
-_LOCATIONS = {
-    "experiments": "artifact_location",
-    "runs": "artifact_uri",
-    "logged_models": "artifact_location",
-    "model_versions": "storage_location",
-}
 
 
 class Workspace:
@@ -28,41 +22,52 @@ class Workspace:
         self.root = folder.expanduser().resolve()
         self.database, self.artifacts = self.root / "mlflow.db", self.root / "artifacts"
         self.fits, self.reports, self.prefect = self.root / "fits", self.root / "reports", self.root / "prefect"
-        uri = os.environ.get("MLFLOW_TRACKING_URI", "")
-        self.remote = uri if uri and Path(uri.removeprefix("sqlite:///")).resolve() != self.database else None
+        self.backups, self._marker = self.root / "backups", self.root / "workspace.json"
+        self.remote = self._other_store("MLFLOW_TRACKING_URI")
+        self.tracking_uri = self.remote or sqlite_uri(self.database)
+        self.registry_uri = self.tracking_uri
+        if os.environ.get("MLFLOW_REGISTRY_URI"):
+            self.registry_uri = self._other_store("MLFLOW_REGISTRY_URI") or sqlite_uri(self.database)
+        # Read before any location is, so that another process which follows a move meanwhile does no harm.
+        self._artifacts_were = self._recorded()
 
     @classmethod
     def existing(cls, folder: Path) -> "Workspace":
-        """For commands that only use what is there: a mistyped path must not become a new workspace."""
+        """For commands that only use what is there. It writes nothing, so the folder may be read-only."""
         workspace = cls(folder)
-        if not workspace.remote:
-            if not workspace.database.exists():
-                raise InputError(
-                    f"There is no workspace at {workspace.root}. Run `foldwise run` first, or set --workspace."
-                )
-            workspace._follow_move()
+        if workspace.is_local and not workspace.database.exists():
+            raise workspace._absent()
         return workspace
 
     @classmethod
-    def open(cls, folder: Path) -> "Workspace":
+    def open(cls, folder: Path, create: bool = True) -> "Workspace":
         workspace = cls(folder)
+        if not (create or workspace._marker.exists() or workspace.database.exists()):
+            raise workspace._absent()
         try:
             (workspace.root / "locks").mkdir(parents=True, exist_ok=True)
-        except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
+        except OSError as error:
             raise InputError(
                 f"Cannot use {workspace.root} as a workspace: {error.strerror}. Set --workspace."
             ) from None
-        workspace._follow_move()
+        workspace.follow_move()
         return workspace
 
     @property
-    def tracking_uri(self) -> str:
-        return self.remote or sqlite_uri(self.database)
+    def is_local(self) -> bool:
+        """Whether both the runs and the registry are in this folder."""
+        return self.tracking_uri == self.registry_uri and not self.remote
+
+    @property
+    def read_only(self) -> bool:
+        return self.root.exists() and not os.access(self.root, os.W_OK)
 
     def last_result(self, name: str) -> Path:
         return self.root / "results" / f"{digest(name, self.remote)}.json"
 
     def lock(self, *purpose: str) -> BaseFileLock:
+        if self.read_only:
+            raise InputError(f"The workspace {self.root} is read-only, which serves only `predict` and `serve`.")
         return FileLock(self.root / "locks" / f"{purpose[0]}-{digest(*purpose)}.lock")
 
     @contextmanager
@@ -78,39 +83,35 @@ class Workspace:
             return None
         return int((self.root / "locks" / f"{server}.port").read_text())
 
-    def query(self, sql: str, *values: object) -> list[tuple]:
-        if not self.database.exists():
-            return []
-        with closing(sqlite3.connect(self.database, timeout=30)) as connection:
-            return connection.execute(sql, values).fetchall()
+    def located(self, uri: str) -> str:
+        """Where a stored location is now, also in a folder that was moved and has not been written to since."""
+        if self._artifacts_were and uri.startswith(f"{self._artifacts_were}/"):
+            return self.artifacts.as_uri() + uri.removeprefix(self._artifacts_were)
+        return uri
 
-    def _follow_move(self) -> None:
-        marker, here = self.root / "workspace.json", self.artifacts.as_uri()
-        if self._recorded(marker) == here:
-            return
+    def follow_move(self) -> None:
         with self.lock("store"):
-            if (before := self._recorded(marker)) not in (None, here) and self.database.exists():
-                move_locations(self.database, str(before), here)
-            write_whole(marker, json.dumps({"format": WORKSPACE_FORMAT, "artifacts": here}))
+            if (before := self._recorded()) == (here := self.artifacts.as_uri()):
+                return
+            if before and self.database.exists():
+                move_locations(self.database, before, here)
+            write_whole(self._marker, json.dumps({"format": WORKSPACE_FORMAT, "artifacts": here}))
 
-    def _recorded(self, marker: Path) -> str | None:
-        if not marker.exists():
+    def _recorded(self) -> str | None:
+        if not os.path.exists(self._marker):
             return None
-        content = json.loads(marker.read_text())
+        content = json.loads(self._marker.read_text())
         if content["format"] > WORKSPACE_FORMAT:
             raise InputError(f"The workspace {self.root} was made by a later release. Upgrade Foldwise.")
         return content["artifacts"]
 
+    def _other_store(self, variable: str) -> str | None:
+        uri = os.environ.get(variable, "")
+        return uri if uri and Path(unquote(uri.removeprefix("sqlite:///"))).resolve() != self.database else None
+
+    def _absent(self) -> InputError:
+        return InputError(f"There is no workspace at {self.root}. Run `foldwise run` first, or set --workspace.")
+
 
 def sqlite_uri(path: Path, driver: str = "") -> str:
     return f"sqlite{driver}:///" + str(path).replace("%", "%25").replace("?", "%3F")
-
-
-def move_locations(database: Path, before: str, after: str) -> None:
-    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-        for table, column in _LOCATIONS.items():
-            connection.execute(
-                f"update {table} set {column} = ?2 || substr({column}, length(?1) + 1) "
-                f"where substr({column}, 1, length(?1) + 1) = ?1 || '/'",
-                (before, after),
-            )

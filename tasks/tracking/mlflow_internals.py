@@ -1,0 +1,67 @@
+"""Every use of MLflow beyond its documented interface. Check each before widening its bounds in pyproject.toml."""
+
+import os
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import mlflow
+
+
+def create_schema(uri: str, artifacts: str) -> None:
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    SqlAlchemyStore(uri, artifacts).engine.dispose()
+
+
+def upgrade_schema(uri: str) -> None:
+    """What `mlflow db upgrade` runs."""
+    from mlflow.db import upgrade
+
+    upgrade.callback(uri)
+
+
+@cache
+def schema_revisions() -> list[str]:
+    """The newest first."""
+    from alembic.script import ScriptDirectory
+
+    scripts = ScriptDirectory(Path(mlflow.__file__).parent / "store" / "db_migrations")
+    return [script.revision for script in scripts.walk_revisions()]
+
+
+def track_globally(uri: str) -> None:
+    """A SQL registry finds a logged model through MLflow's global setting, not through the client that calls it."""
+    variable = os.environ.get("MLFLOW_TRACKING_URI", "")
+    mlflow.set_tracking_uri(uri)
+    # The setting also writes the variable, by which a workspace would take its own store for a remote one.
+    os.environ["MLFLOW_TRACKING_URI"] = variable
+
+
+def ui_app(tracking_uri: str, registry_uri: str, artifacts: str) -> Any:
+    """One process with no job runners, where `mlflow ui` starts sixteen."""
+    from mlflow.server import constants
+
+    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = tracking_uri
+    os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = registry_uri
+    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = artifacts
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    from mlflow.server.fastapi_app import create_fastapi_app
+
+    return create_fastapi_app()
+
+
+def scoring_app(description: mlflow.models.Model, model: Any) -> Any:
+    """The server of `mlflow models serve`, around any object with a `predict`."""
+    from mlflow.pyfunc import PyFuncModel, scoring_server
+
+    return scoring_server.init(PyFuncModel(description, model))
+
+
+def warm_up() -> None:
+    """Do ahead of time the slow first steps of saving a model."""
+    for module in ("mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc"):
+        import_module(module)
+    # Its first call lists every installed package, for saving a model to reuse.
+    import_module("mlflow.utils.requirements_utils").warn_dependency_requirement_mismatches(["mlflow"])
