@@ -1,5 +1,6 @@
 """Machine learning on tables, with a verdict that can be trusted."""
 
 from foldwise.api import InputError, Result, RunError, check, explore, predict, promote, run
+from foldwise.model import Model, load
 
-__all__ = ["InputError", "Result", "RunError", "check", "explore", "predict", "promote", "run"]
+__all__ = ["InputError", "Model", "Result", "RunError", "check", "explore", "load", "predict", "promote", "run"]

@@ -5,18 +5,26 @@ import pickle
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from foldwise.packages import own_packages
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tasks.tracking.saved_model import SavedModel
 
 with own_packages(("schemas",)):
     from schemas.errors import InputError, RunError
 # Tracebacks and pickles then use the names that work beside a user's own `schemas`.
 InputError.__module__ = RunError.__module__ = "foldwise"
+
+_WARNED = ("drift", "bad_value", "bad_rows", "unknown_label")
 
 
 class Result(dict[str, Any]):
@@ -86,7 +94,7 @@ def explore(data: Any, **options: Any) -> Result:
 
 def check(data: Any, target: Any = None, **options: Any) -> Result:
     """How the table is read, and what is wrong with it. Trains nothing."""
-    with _in_this_process():
+    with in_this_process():
         from schemas.pipeline_file import merge
         from schemas.settings import CheckSettings
         from tasks.operations.check import check_table
@@ -94,28 +102,39 @@ def check(data: Any, target: Any = None, **options: Any) -> Result:
         return Result(check_table(merge(CheckSettings, data, {"target": target} | options))[0].model_dump(mode="json"))
 
 
-def predict(data: Any, name: str | None = None, **options: Any) -> Any:
-    """A DataFrame of predictions, one row for each input row. Its `attrs` hold the version, findings and scores."""
-    import warnings
+def predict(data: Any, name: str | None = None, **options: Any) -> "pd.DataFrame":
+    """A DataFrame of predictions, one row for each input row. Its `attrs` hold the version, findings and scores.
 
-    with _in_this_process():
+    >>> foldwise.predict(applicants, "loans").attrs["version"]
+    1
+    """
+    return scored_frame(data, {"name": name} | options)
+
+
+def scored_frame(data: Any, options: dict[str, Any], saved: "SavedModel | None" = None) -> "pd.DataFrame":
+    with in_this_process():
         from schemas.pipeline_file import merge
         from schemas.settings import PredictSettings
         from tasks.operations.predict import predict_table
 
-        result, frame = predict_table(merge(PredictSettings, data, {"name": name} | options), keep=True)
+        result, frame = predict_table(merge(PredictSettings, data, options), keep=True, saved=saved)
     assert frame is not None
-    frame = frame.set_axis(data.index) if hasattr(data, "columns") else frame
+    frame = as_callers(frame, data, result.findings)
     frame.attrs = result.model_dump(mode="json")
-    for finding in result.findings:
-        if finding.code in ("drift", "bad_value", "bad_rows"):
-            warnings.warn(finding.message, stacklevel=2)
     return frame
+
+
+def as_callers(frame: "pd.DataFrame", data: Any, findings: list[Any]) -> "pd.DataFrame":
+    """Under the index of the caller's rows, with a warning for each finding that they must not miss."""
+    for finding in findings:
+        if finding.code in _WARNED:
+            warnings.warn(finding.message, stacklevel=4)
+    return frame.set_axis(data.index[frame.index]) if hasattr(data, "columns") else frame
 
 
 def promote(name: str, version: int, workspace: str | Path = "mlruns") -> int | None:
     """Make a version the champion, and return the one that was."""
-    with _in_this_process():
+    with in_this_process():
         from tasks.tracking import registry
         from tasks.tracking.workspace import Workspace
 
@@ -123,8 +142,9 @@ def promote(name: str, version: int, workspace: str | Path = "mlruns") -> int | 
 
 
 @contextmanager
-def _in_this_process() -> Iterator[None]:
-    with own_packages():
+def in_this_process() -> Iterator[None]:
+    # Not `flows`, whose import sets the thread counts of the whole process.
+    with own_packages(("schemas", "tasks")):
         from tasks.runtime.environment import keep_private
 
         keep_private()

@@ -98,13 +98,13 @@ def serve_command(arguments: Namespace) -> None:
 
     saved = find_model(Workspace.existing(arguments.workspace), arguments.name, arguments.version)
     with listen(arguments.port, insist=True) as listener, suppress(KeyboardInterrupt):
-        from tasks.tracking.serving import serve_model
+        from tasks.operations.serving import serve_model
 
         terminal.say(
             f"Serving version {saved.version} of {saved.name} at "
             f"http://127.0.0.1:{listener.getsockname()[1]}/invocations. Ctrl-C stops."
         )
-        serve_model(saved, listener)
+        serve_model(lambda: saved, listener)
 
 
 def ui_command(arguments: Namespace) -> None:

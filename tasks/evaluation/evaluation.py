@@ -10,7 +10,7 @@ from tasks.evaluation.verdict import write_verdict
 from tasks.model.decision import Decision
 from tasks.model.ensemble import Ensemble, Member
 from tasks.model.table_model import TableModel
-from tasks.preprocessing.wrapping import table_model
+from tasks.preprocessing.wrapping import table_model, with_decision_basis
 from tasks.training.refit import FittedModels, Pipelines
 from tasks.training.setup import TrainingSet
 from tasks.training.trials import SearchResult
@@ -44,6 +44,9 @@ def evaluate(
     features = featurizer.transform(data.frame[data.named("feature")].iloc[split.test])
     test = score_test(ensemble, features, data.y[split.test], data.units[split.test], training.scorer)
     model = table_model(data, split.train, featurizer, ensemble, settings)
+    out_of_fold = leaderboard.winner.predictions
+    assert out_of_fold is not None
+    model = with_decision_basis(model, training.scorer.rule, out_of_fold.values, out_of_fold.y)
     verdict = write_verdict(leaderboard, test, data.target, training.scorer)
     return Evaluation(training, search, leaderboard, fitted, model, test, verdict)
 

@@ -11,7 +11,8 @@ from schemas.model_info import ModelInfo, Problem
 from schemas.settings import Settings
 from tasks.metrics.definitions import Metric, Scored
 from tasks.model.parsing.names import find_name
-from tasks.operations.predict import as_scored, stored_call
+from tasks.operations.scoring import stored_call
+from tasks.operations.truth import as_scored
 from tasks.preprocessing.splits import EarlierSplit
 from tasks.tracking.saved_model import SavedModel
 from tasks.validation.dataset import Dataset

@@ -1,14 +1,17 @@
 """Wrap a predictor with all that it needs to read raw rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from schemas.contract import Contract
-from schemas.settings import TableSettings
+from schemas.settings import CheckSettings, TableSettings
+from tasks.model.decision import DecisionRule
 from tasks.model.drift import Profile
 from tasks.model.encoding.features import Featurizer
-from tasks.model.table_model import TableModel
+from tasks.model.parsing.names import find_name
+from tasks.model.table_model import DecisionBasis, TableModel
 from tasks.validation.dataset import Audit
 
 _PROFILE_ROWS = 200_000
@@ -22,15 +25,23 @@ def table_model(
         Profile.of(column, audit.frame[column.name].iloc[sample], featurizer.vocabularies.get(column.name))
         for column in featurizer.columns
     ]
-    stated = Contract({name: audit.contract.rules[name] for name in audit.stated})
-    spellings = {name: spelt for name, spelt in audit.reading.spellings.items() if audit.roles.get(name) == "feature"}
+    named = (settings.time, settings.group) if isinstance(settings, CheckSettings) else ()
     return TableModel(
         featurizer,
         predictor,
-        stated,
+        Contract({name: audit.contract.rules[name] for name in audit.stated}),
         profiles,
         audit.named("identifier"),
         list(audit.columns),
-        spellings,
+        {name: spelt for name, spelt in audit.reading.spellings.items() if audit.roles.get(name, "target") != "target"},
         settings.bad_rows,
+        tuple(find_name(name, audit.columns) or name for name in named if name),
     )
+
+
+def with_decision_basis(model: TableModel, rule: DecisionRule, values: np.ndarray, y: np.ndarray) -> TableModel:
+    """`values` and `y` are the out-of-fold rows'. They are stored by score, so that they point to no training row."""
+    if values.ndim == 1:
+        return model
+    order = np.argsort(values[:, 1]) if values.shape[1] == 2 else np.empty(0, int)
+    return replace(model, decision_basis=DecisionBasis(rule, values[order, 1], y[order].astype(np.int8)))

@@ -52,13 +52,6 @@ def ui_app(tracking_uri: str, registry_uri: str, artifacts: str) -> Any:
     return create_fastapi_app()
 
 
-def scoring_app(description: mlflow.models.Model, model: Any) -> Any:
-    """The server of `mlflow models serve`, around any object with a `predict`."""
-    from mlflow.pyfunc import PyFuncModel, scoring_server
-
-    return scoring_server.init(PyFuncModel(description, model))
-
-
 def warm_up() -> None:
     """Do ahead of time the slow first steps of saving a model."""
     for module in ("mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc"):

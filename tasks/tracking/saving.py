@@ -7,16 +7,12 @@ from pathlib import Path
 import mlflow
 import numpy as np
 import pandas as pd
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, DataType, Schema
-from mlflow.types.schema import AnyType
 
 from schemas.model_info import ModelInfo
 from tasks.model.table_model import TableModel
 from tasks.tracking.model_files import write_code, write_data
 from tasks.tracking.runs import ParentRun
-
-_OUTPUT_TYPES = {"f": DataType.double, "i": DataType.long, "b": DataType.boolean}
+from tasks.tracking.signature import signature
 
 
 def register(run: ParentRun, model: TableModel, info: ModelInfo, keys: dict[str, np.ndarray]) -> tuple[int, str]:
@@ -40,19 +36,8 @@ def save_model(
             loader_module=loader,
             data_path=str(data),
             code_paths=[str(code)],
-            signature=_signature(model, example),
+            signature=signature(model, example, info.problem.target),
             input_example=example,
             pip_requirements=requirements,
             mlflow_model=description,
         )
-
-
-def _signature(model: TableModel, example: pd.DataFrame) -> ModelSignature:
-    typed = model.scorer(bad_rows="set_aside").read(example)[0]
-    outputs = pd.DataFrame(model.predictor.outputs(model.featurizer.transform(typed)))
-    # MLflow's `double` refuses integers and its `string` an empty column, so the model checks types itself.
-    # It also drops unlisted columns, so a name that was tidied is listed both ways.
-    names = [ColSpec(AnyType(), name, required=name not in model.spellings) for name in example.columns]
-    spelt = [ColSpec(AnyType(), spelling, required=False) for spelling in set(model.spellings.values())]
-    answers = [ColSpec(_OUTPUT_TYPES.get(dtype.kind, DataType.string), name) for name, dtype in outputs.dtypes.items()]
-    return ModelSignature(Schema([*names, *spelt]), Schema(answers))

@@ -1,0 +1,148 @@
+"""Raw rows to a model's outputs, a chunk at a time. Later releases call the public names here."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from schemas.columns import Column, Finding
+from schemas.contract import Breach, Contract, broken_rows, describe
+from schemas.errors import InputError, counted, listed
+from tasks.model.drift import DriftCounter
+from tasks.model.parsing.levels import Vocabulary
+from tasks.model.parsing.names import find_name
+from tasks.model.parsing.values import EXPECTED, parse
+
+if TYPE_CHECKING:
+    from tasks.model.table_model import TableModel
+
+_MOST_UNREADABLE = 0.2
+_NULLABLE = {"i": "Int64", "b": "boolean"}  # so that a blank does not turn labels into floats
+
+
+class BatchScorer:
+    """Scores one table, and gathers what is worth telling of it.
+
+    An unreadable cell is a typo and is read as blank, as in training. In a column whose type the user stated, or of
+    which over a fifth is unreadable, it is a breach. That share is taken of each call's rows, unless the table comes
+    in chunks: then `unreadable_columns` names the columns known to be such, and `finish` gives the rest.
+    """
+
+    def __init__(
+        self,
+        model: "TableModel",
+        bad_rows: str | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        missing: tuple[str, ...] = (),
+        as_written: bool = False,
+        watch: bool = True,
+        unreadable_columns: Collection[str] | None = None,
+    ) -> None:
+        self._model, self._bad_rows, self._as_written = model, bad_rows or model.bad_rows, as_written
+        self._columns = model.featurizer.columns
+        if decimal or date_order or missing:
+            given: dict[str, Any] = {"decimal": decimal} if decimal else {}
+            given |= {"day_first": date_order == "dmy"} if date_order else {}
+            blanks = {spelling.strip().lower() for spelling in missing}
+            self._columns = [replace(column, blanks=column.blanks | blanks, **given) for column in self._columns]
+        self._watches = {profile.column.name: DriftCounter(profile) for profile in model.profiles} if watch else {}
+        self._unreadable_columns = unreadable_columns
+        self._typos: dict[str, Breach] = {}
+        self._breaches: list[Breach] = []
+        self._seen: dict[str, set[Any]] = {name: set() for name, rule in model.contract.rules.items() if rule.unique}
+        self._rows = self._set_aside = 0
+
+    def score(self, raw: pd.DataFrame) -> pd.DataFrame:
+        """One row of outputs for each row of `raw`, whose index holds the rows' positions in the source."""
+        typed, bad = self.read(raw)
+        outputs = self._model.predictor.outputs(self._model.featurizer.transform(typed), self._as_written)
+        scored = pd.DataFrame(outputs, raw.index, copy=False)
+        if not len(bad):
+            return scored
+        nullable = {name: _NULLABLE[dtype.kind] for name, dtype in scored.dtypes.items() if dtype.kind in _NULLABLE}
+        return scored.astype(nullable).drop(index=bad).reindex(raw.index)
+
+    def read(self, raw: pd.DataFrame) -> tuple[dict[str, Any], np.ndarray]:
+        """The typed columns, and the rows that break the contract."""
+        cells = self._inputs(raw)
+        self._rows += len(raw)
+        typed, breaches = {}, list[Breach]()
+        for column in self._columns:
+            typed[column.name] = self._parse(cells[column.name], column, breaches)
+            if self._watches:
+                self._watches[column.name].see(typed[column.name])
+        if self._model.contract.has_checks:
+            breaches += self._check(raw, typed)
+        bad = broken_rows(breaches, self._bad_rows)
+        self._breaches, self._set_aside = self._breaches or breaches, self._set_aside + len(bad)
+        return typed, bad
+
+    def finish(self) -> list[str]:
+        """After the last chunk: the columns whose unreadable cells were too many to be typos after all. Their rows
+        should have been set aside, so the table must be scored again. Raises where bad rows stop the scoring."""
+        breaches = [breach for breach in self._typos.values() if len(breach.cells) > _MOST_UNREADABLE * self._rows]
+        broken_rows(breaches, self._bad_rows)
+        return [breach.column for breach in breaches]
+
+    def _inputs(self, raw: pd.DataFrame) -> dict[str, pd.Series]:
+        present = set(raw.columns)
+        names = {name: find_name(name, present) for name in self._model.inputs}
+        if absent := [name for name, found in names.items() if found is None]:
+            raise InputError(
+                f"The data lacks {listed(absent, 10)}, which the model needs. Add that, or retrain with --drop."
+            )
+        return {name: raw[found] for name, found in names.items()}
+
+    def _parse(self, cells: pd.Series, column: Column, breaches: list[Breach]) -> Any:
+        values, unreadable = parse(cells, column)
+        if not len(unreadable):
+            return values
+        breach = Breach(column.name, EXPECTED[column.kind], cells.iloc[unreadable])
+        if self._unreadable_columns is None:
+            too_many = len(unreadable) > _MOST_UNREADABLE * len(cells)
+        else:
+            too_many = column.name in self._unreadable_columns
+        if too_many or column.name in self._model.contract.rules:
+            breaches.append(breach)
+        elif earlier := self._typos.get(column.name):
+            self._typos[column.name] = replace(breach, cells=pd.concat([earlier.cells, breach.cells]))
+        else:
+            self._typos[column.name] = breach
+        return values
+
+    def _check(self, raw: pd.DataFrame, typed: dict[str, Any]) -> list[Breach]:
+        """The user's rules, on each of their columns that is here: the target, for one, need not be."""
+        cells, rules = {}, {}
+        for name, rule in self._model.contract.rules.items():
+            if name in typed or (name in self._model.identifiers and name in raw):
+                rules[name] = rule
+                cells[name] = typed[name] if name in typed else parse(raw[name], Column(name, rule.type)).values
+            if name in cells and rule.type == "categorical" and rule.allowed:
+                allowed = [str(level) for level in rule.allowed]
+                levels = cells[name].categories.tolist()
+                spelt = [
+                    allowed[code] if code >= 0 else level
+                    for level, code in zip(levels, Vocabulary(allowed).codes(levels), strict=True)
+                ]
+                cells[name] = pd.Categorical(np.array([*spelt, None], object)[cells[name].codes])
+        frame = pd.DataFrame(cells, raw.index)
+        breaches = Contract(rules).breaches(frame)
+        for name in self._seen.keys() & rules.keys():
+            known = frame[name].dropna()
+            if len(again := known[[value in self._seen[name] for value in known]]):
+                breaches.append(Breach(name, "must be unique", again))
+            self._seen[name].update(known)
+        return breaches
+
+    def findings(self) -> list[Finding]:
+        found = [Finding("bad_value", name, f"{breach}. Read as blank.") for name, breach in self._typos.items()]
+        if self._breaches:
+            message = (
+                f"{counted(self._set_aside, 'row')} break the contract and have no prediction: "
+                f"{describe(self._breaches)}."
+            )
+            found.append(Finding("bad_rows", self._breaches[0].column, message))
+        return found + [finding for watch in self._watches.values() if watch.rows for finding in watch.findings()]

@@ -1,0 +1,122 @@
+"""The one way from a source to a saved model's answers, for `predict`, the Python calls and `serve`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import pandas as pd
+
+from schemas.columns import Finding
+from schemas.errors import InputError
+from schemas.settings.scoring import ScoringSettings
+from tasks.ingestion.layout import is_unnamed
+from tasks.ingestion.readers import read_chunks
+from tasks.ingestion.source import Reading
+from tasks.model.worklist import Chunk, Worklist
+from tasks.operations.truth import TruthScorer
+from tasks.tracking.saved_model import SavedModel
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ScoredTable(Generic[T]):
+    output: T  # what the sink made of the rows
+    rows: int  # of the output
+    reading: list[str]
+    findings: list[Finding]
+    scores: dict[str, float]
+
+
+class _ScoreAgain(Exception):
+    """Only the last chunk showed that some earlier rows should have been set aside."""
+
+    def __init__(self, unreadable_columns: list[str]) -> None:
+        self.unreadable_columns = unreadable_columns
+
+
+def score_table(
+    saved: SavedModel,
+    settings: ScoringSettings,
+    sink: Callable[[Iterator[pd.DataFrame]], T],
+    as_written: bool = False,
+    identifiers: bool = True,
+    truth: bool = True,
+) -> ScoredTable[T]:
+    """`sink` takes the output in chunks, indexed by position in the source, and must keep nothing if they raise.
+
+    `as_written` spells labels as the training file did. `identifiers` carries those columns. `truth` scores the
+    outputs against the target, if the source holds it.
+    """
+    problem = saved.info.problem
+    usual = [*(saved.model.identifiers if identifiers else []), *filter(None, (problem.time, problem.group))]
+    worklist = Worklist(usual, settings.carry, settings.top, saved.info.labels)
+
+    def attempt(unreadable_columns: list[str]) -> ScoredTable[T]:
+        reading, lengths = _reading(saved), list[int]()
+        scorer, outcomes = _scorer(saved, settings, as_written, unreadable_columns), TruthScorer(saved, settings)
+
+        def chunks() -> Iterator[Chunk]:
+            for raw in read_chunks(settings, reading):
+                outputs = scorer.score(raw)
+                if truth:
+                    outcomes.add(raw, outputs)
+                yield raw, outputs
+            if saved.info.format >= 2 and (more := scorer.finish()):
+                raise _ScoreAgain([*unreadable_columns, *more])
+
+        def listed_rows() -> Iterator[pd.DataFrame]:
+            for rows in worklist.rows(chunks()):
+                lengths.append(len(rows))
+                yield rows
+
+        output = sink(listed_rows())
+        findings = [Finding(found.code, found.column, found.message) for found in scorer.findings()]
+        return ScoredTable(output, sum(lengths), reading.notes, findings + outcomes.findings(), outcomes.scores())
+
+    try:
+        return stored_call(attempt, [])
+    except _ScoreAgain as again:
+        return stored_call(attempt, again.unreadable_columns)
+
+
+def _reading(saved: SavedModel) -> Reading:
+    columns, targets = tuple(saved.model.source_columns), saved.info.problem.target
+    return Reading(
+        expected=tuple(name for name in saved.model.inputs if not is_unnamed(name)),
+        positional=(columns, tuple(name for name in columns if name not in targets)),
+    )
+
+
+def _scorer(saved: SavedModel, settings: ScoringSettings, as_written: bool, unreadable_columns: list[str]) -> Any:
+    model = saved.model
+    if settings.changes_decision:
+        require_current_format(saved, "another threshold or other costs")
+        model = model.deciding_by(settings)
+    options: dict[str, Any] = {"unreadable_columns": unreadable_columns} if saved.info.format >= 2 else {}
+    return model.scorer(
+        bad_rows=settings.bad_rows,
+        decimal=settings.decimal,
+        date_order=settings.date_order,
+        missing=tuple(settings.missing),
+        as_written=as_written,
+        **options,
+    )
+
+
+def require_current_format(saved: SavedModel, wanted: str) -> None:
+    if saved.info.format < 2:
+        raise InputError(
+            f"Version {saved.version} of {saved.name!r} was saved by an earlier release, and needs retraining for "
+            f"{wanted}. Retrain it with `foldwise run`."
+        )
+
+
+def stored_call(function: Callable[..., T], *arguments: Any) -> T:
+    """Call into a model's own code, whose InputError is a class of its own."""
+    try:
+        return function(*arguments)
+    except ValueError as error:
+        if type(error).__name__ == InputError.__name__:
+            raise InputError(str(error)) from None
+        raise

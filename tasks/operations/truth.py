@@ -1,0 +1,126 @@
+"""The true target of scored rows: reading it, and scoring a model's outputs against it."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from schemas.columns import Column, Finding
+from schemas.errors import counted, listed
+from schemas.settings import ReadSettings
+from tasks.metrics.definitions import METRICS, Scored, all_scores, defined
+from tasks.model.parsing.levels import Vocabulary
+from tasks.model.parsing.names import find_name
+from tasks.model.parsing.values import parse
+from tasks.tracking.saved_model import SavedModel
+
+_BLANK_LABELS = ("na", "n/a")  # unless the model knows them as labels
+_NAMED_LABELS = 100
+
+
+class TruthScorer:
+    """Gathers the truth and the outputs of one table, a chunk at a time."""
+
+    def __init__(self, saved: SavedModel, settings: ReadSettings) -> None:
+        self._saved, self._labels = saved, saved.info.labels
+        stored = saved.model.predictor.target.columns if saved.info.task else ()
+        blanks = {spelling.strip().lower() for spelling in settings.missing}
+        self._columns = [
+            replace(Column(**vars(column)), blanks=column.blanks | blanks, decimal=settings.decimal or column.decimal)
+            for column in stored
+        ]
+        self._parts: list[Scored] = []
+        self._unknown: Counter[str] = Counter()
+        self._unreadable = 0
+
+    def add(self, raw: pd.DataFrame, outputs: pd.DataFrame) -> None:
+        if (truth := self.read(raw)) is not None:
+            self._parts.append(as_scored(self._saved, outputs, truth, self._labels))
+
+    def read(self, raw: pd.DataFrame) -> np.ndarray | None:
+        """The target, if the rows hold it: numbers, or positions among the model's labels, with the position after
+        the last for a label that it does not know. NaN is a blank."""
+        names = [find_name(column.name, set(raw.columns)) for column in self._columns]
+        if not names or None in names:
+            return None
+        if not self._labels:
+            values, unreadable = parse(raw[names[0]], self._columns[0])
+            self._unreadable += len(unreadable)
+            return values
+        first, *rest = (
+            pd.Series(parse(raw[name], Column(column.name, "categorical", blanks=column.blanks)).values)
+            for name, column in zip(names, self._columns, strict=True)
+        )
+        labels = pd.Categorical(first.str.cat(rest, sep="/") if rest else first)
+        codes = self._codes(labels.categories.tolist())
+        rows = np.bincount(labels.codes + 1, minlength=len(codes) + 1)[1:]
+        for place in np.flatnonzero((codes == len(self._labels)) & (rows > 0))[:_NAMED_LABELS]:
+            self._unknown[labels.categories[place]] += rows[place]
+        return np.append(codes, np.nan)[labels.codes]
+
+    def _codes(self, spellings: list[str]) -> np.ndarray:
+        codes = Vocabulary(self._labels).codes(spellings).astype(float)
+        column, *others = self._columns
+        if not others and column.kind in ("numeric", "datetime"):
+            # Classes that are numbers or dates are known by their value, however it is spelt.
+            known, found = (parse(pd.Series(texts, dtype="str"), column).values for texts in (self._labels, spellings))
+            places = {value: place for place, value in enumerate(known)}
+            codes = np.where(codes < 0, [places.get(value, -1) for value in found], codes)
+        blank = [spelling.lower() in _BLANK_LABELS for spelling in spellings]
+        return np.where(codes >= 0, codes, np.where(blank, np.nan, len(self._labels)))
+
+    def scores(self) -> dict[str, float]:
+        every = self._joined()
+        return {} if every is None else scores_of(str(self._saved.info.task), every)
+
+    def findings(self) -> list[Finding]:
+        name, found = "/".join(column.name for column in self._columns), []
+        if self._unknown and (every := self._joined()) is not None:
+            message = (
+                f"{name!r} has labels that the model does not know in "
+                f"{counted(int((every.y == len(self._labels)).sum()), 'row')}: "
+                f"{listed(label for label, _ in self._unknown.most_common())}. They count as wrong, and are left out "
+                "of the scores of probabilities. If one stands for a blank, name it with --missing."
+            )
+            found.append(Finding("unknown_label", name, message))
+        if self._unreadable:
+            message = f"{name!r} is no number in {counted(self._unreadable, 'row')}, which the scores leave out."
+            found.append(Finding("missing_target", name, message))
+        return found
+
+    def _joined(self) -> Scored | None:
+        if not any(len(part.y) for part in self._parts):
+            return None
+        return Scored(*map(np.concatenate, zip(*self._parts, strict=True)))
+
+
+def scores_of(task: str, scored: Scored) -> dict[str, float]:
+    """Every score that is defined. A row with an unknown label is a wrong decision, and has no probability to judge."""
+    if task == "regression" or (known := scored.y < scored.values.shape[1]).all():
+        return defined(all_scores(task, scored))
+    scores = all_scores(task, scored, known) if known.any() else {}
+    shares = np.pad(scored.values, ((0, 0), (0, 1)))
+    with_unknown = scored._replace(ranking=shares, values=shares)
+    for name, metric in METRICS[task].items():
+        if metric.tally is METRICS[task]["accuracy"].tally:
+            scores[name] = metric.score(with_unknown)
+    return defined(scores)
+
+
+def as_scored(saved: SavedModel, outputs: pd.DataFrame, truth: np.ndarray, labels: list[str]) -> Scored:
+    """A model's outputs beside the truth, in the order of `labels`, which need not be the model's own."""
+    usable = np.isfinite(truth) & outputs["prediction"].notna().to_numpy()
+    outputs, truth = outputs[usable], truth[usable]
+    if not labels:
+        values = outputs["prediction"].to_numpy(float)
+        return Scored(truth, values, values, values)
+    own = saved.info.labels
+    places = Vocabulary(labels).codes(own)
+    shares = np.zeros((len(truth), len(labels) + 1))  # the last column takes labels that are gone
+    shares[:, places] = outputs[[f"probability_{label}" for label in own]].to_numpy(float)
+    answers, spellings = pd.factorize(outputs["prediction"])
+    chosen = places[Vocabulary(own).codes([str(spelling) for spelling in spellings])][answers]
+    return Scored(
+        truth.astype(int), shares[:, :-1], shares[:, :-1], np.where(chosen < 0, shares[:, :-1].argmax(axis=1), chosen)
+    )
