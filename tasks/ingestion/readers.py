@@ -1,40 +1,54 @@
 """Pick the reader by the source's content, and give its rows in chunks."""
 
-import gzip
+import io
 import re
-import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from schemas.errors import InputError, RunError, listed
-from schemas.limits import MAX_CELL_BYTES, check_sparse_size, check_unpacked, check_width
+from schemas.errors import InputError, RunError
+from schemas.limits import MAX_CELL_BYTES, check_width
 from schemas.settings import ReadSettings
 from schemas.urls import is_url
+from tasks.ingestion.archives import unpacked
 from tasks.ingestion.layout import unique_names
-from tasks.ingestion.source import CHUNK_CELLS, Reading, source_file
+from tasks.ingestion.source import CHUNK_CELLS, Reading, first_bytes, source_file
+from tasks.model.typed import typed_frame
 
-_SVMLIGHT = re.compile(r"(?:#.*\n|\s*\n)*(?:[-+\d.eE]+ *\n)*[-+\d.eE]+(?: +(?:qid|\d+):[-+\d.eE]+)+ *(?:#.*)?(?:\n|$)")
+_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_JSON = re.compile(r'(?:\s*(?:```|//|/\*|#).*\n)*\s*(\{\s*["}]|\[\s*[\[{\]])')
+_ARFF = re.compile(r"(?:\s*%.*\n)*\s*@relation", re.I)
+_SVMLIGHT = re.compile(
+    r"(?:\s*(?:#.*|[-+\d.eE]+[ \t]*)\n)*\s*[-+\d.eE]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+)+[ \t]*(?:#.*)?(?:\n|$)"
+)
 
 
 def read_chunks(settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
-    """Untyped chunks with unique names, indexed by row position. Raises if there are no rows."""
-    rows = 0
+    """Chunks with unique names, indexed by row position.
+
+    Cells of delimited text are strings. A value that the source holds typed keeps its type, as `typed_frame` gives it.
+    A source without rows is refused, except in scoring, which gets one empty chunk.
+    """
+    rows, names = 0, list(reading.expected)
     for chunk in _source_chunks(settings, reading):
-        if len(chunk):
+        check_width(chunk.shape[1])
+        chunk = typed_frame(chunk, reading.expected)
+        if chunk.shape != (0, 0):
             reading.note_spellings(names := unique_names(chunk.columns), chunk.columns)
+        if len(chunk):
             chunk = chunk.set_axis(names, axis=1).set_axis(pd.RangeIndex(rows, rows + len(chunk)))
             _check_cells(chunk)
             rows += len(chunk)
             yield chunk
-    if not rows:
+    if not rows and reading.keep_blank_rows:
+        yield pd.DataFrame(columns=names, dtype="str")
+    elif not rows:
         raise InputError(f"{settings.source_name} has no rows: nothing follows the header on line 1.")
 
 
@@ -43,132 +57,82 @@ def _source_chunks(settings: ReadSettings, reading: Reading) -> Iterator[pd.Data
         named_index = any(name is not None and name not in settings.data for name in settings.data.index.names)
         frame = settings.data.reset_index() if named_index else settings.data
         step = max(1, CHUNK_CELLS // max(1, frame.shape[1]))
-        yield from (frame.iloc[start : start + step] for start in range(0, len(frame), step))
+        yield from (frame.iloc[start : start + step] for start in range(0, max(1, len(frame)), step))
+    elif isinstance(settings.data, bytes):
+        yield from _stored_chunks(settings.data, settings.source_name, settings, reading)
     elif is_url(settings.data):
         from tasks.ingestion.database import read_query
 
         yield from read_query(settings, reading)
     elif path := source_file(settings):
-        try:
-            with ExitStack() as stack:
-                yield from _file_chunks(_unpacked(path, stack, reading), settings, reading)
-        except (InputError, RunError, MemoryError):
-            raise
-        except UnicodeError as error:
-            raise InputError(f"{path.name} is not all in one text encoding ({error}). Set --encoding.") from None
-        except Exception as error:
-            # Each library has its own errors for a damaged file.
-            raise InputError(f"{path.name} cannot be read; it may be damaged or cut short: {error}") from None
+        yield from _stored_chunks(path, path.name, settings, reading)
     else:
-        raise InputError(f"The data must be a path, a database URL or a DataFrame, not {type(settings.data).__name__}.")
+        raise InputError(
+            f"The data must be a path, an open file, a database URL or a DataFrame, not {type(settings.data).__name__}."
+        )
 
 
-def _unpacked(path: Path, stack: ExitStack, reading: Reading) -> Path:
-    packed = path.stat().st_size
-    if not packed:
-        raise InputError(f"{path.name} is empty: it has no header and no rows.")
-    source: IO[bytes] | gzip.GzipFile
-    if _magic(path).startswith(b"\x1f\x8b"):
-        reading.say("gzip")
-        source = stack.enter_context(gzip.GzipFile(path))
-    elif _magic(path) == b"PK\x03\x04":
-        archive = stack.enter_context(zipfile.ZipFile(path))
-        check_unpacked(sum(member.file_size for member in archive.infolist()), packed)
-        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            return path
-        members = [name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
-        tables = [name for name in members if not re.search(r"(?i)readme|licen[cs]e|\.(md|pdf|names)$", name)]
-        if len(tables) != 1:
-            raise InputError(f"{path.name} must hold one table, but holds {listed(members) or 'none'}. Unpack it.")
-        reading.say(f"zip, member {tables[0]!r}")
-        source = stack.enter_context(archive.open(tables[0]))
-    else:
-        return path
-    target = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "unpacked"
-    with target.open("wb") as out:
-        while block := source.read(1 << 22):
-            check_unpacked(out.tell() + len(block), packed)
-            out.write(block)
-    if _magic(target) == b"PK\x03\x04":
-        with zipfile.ZipFile(target) as inner:
-            check_unpacked(sum(member.file_size for member in inner.infolist()), packed)
-    return target
+def _stored_chunks(source: Path | bytes, name: str, settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
+    try:
+        if isinstance(source, Path) and source.is_dir():
+            from tasks.ingestion.parquet import read_parts
+
+            yield from read_parts(source, reading)
+            return
+        with ExitStack() as stack:
+            file: IO[bytes] = stack.enter_context(source.open("rb")) if isinstance(source, Path) else io.BytesIO(source)
+            if not first_bytes(file, 1):
+                raise InputError(f"{name} is empty: it has no header and no rows.")
+            yield from _file_chunks(unpacked(file, name, stack, reading), settings, reading)
+    except (InputError, RunError, MemoryError):
+        raise
+    except UnicodeError as error:
+        raise InputError(f"{name} is not all in one text encoding ({error}). Set --encoding.") from None
+    except PermissionError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+    except Exception as error:
+        # Each library has its own errors for a damaged file.
+        raise InputError(f"{name} cannot be read; it may be damaged or cut short: {error}") from None
 
 
-def _magic(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(4)
-
-
-def _file_chunks(path: Path, settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
-    binary = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
-    form = settings.file_format or binary.get(_magic(path))
+def _file_chunks(file: IO[bytes], settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
+    form = settings.file_format or _SIGNATURES.get(first_bytes(file, 4))
     if form == "parquet":
-        yield from _read_parquet(path, reading)
-        return
-    if form == "excel":
+        from tasks.ingestion.parquet import read_parquet
+
+        yield from read_parquet(file, reading)
+    elif form == "excel":
         from tasks.ingestion.workbook import read_workbook
 
-        yield from read_workbook(path, settings, reading)
-        return
+        yield from read_workbook(file, settings, reading)
+    else:
+        yield from _text_chunks(file, settings, reading)
+
+
+def _text_chunks(file: IO[bytes], settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
     from tasks.ingestion.arff import read_arff
     from tasks.ingestion.delimited import read_delimited
     from tasks.ingestion.records import read_json
     from tasks.ingestion.text import open_text
 
-    with open_text(path, settings, reading) as file:
-        form = form or _text_format(file.read(200_000))
-        file.seek(0)
+    with open_text(file, settings, reading) as text:
+        form = settings.file_format or _text_format(text.read(200_000))
+        text.seek(0)
         if form == "json":
-            yield from read_json(file, reading)
+            yield from read_json(text, reading)
         elif form == "arff":
-            yield from read_arff(file, reading)
+            yield from read_arff(text, reading)
         elif form == "svmlight":
-            yield from _read_svmlight(path, reading)
+            from tasks.ingestion.svmlight import read_svmlight
+
+            yield from read_svmlight(io.BytesIO(text.read().encode()), reading)
         else:
-            yield from read_delimited(file, settings, reading)
+            yield from read_delimited(text, settings, reading)
 
 
 def _text_format(head: str) -> str:
-    if re.match(r'(?:\s*(?:```|//|/\*|#).*\n)*\s*(\{\s*["}]|\[\s*[\[{\]])', head):
-        return "json"
-    if (
-        next((line for line in map(str.strip, head.split("\n")) if line[:1] not in "%"), "")
-        .lower()
-        .startswith("@relation")
-    ):
-        return "arff"
-    return "svmlight" if _SVMLIGHT.match(re.sub(r"\n\s+", "\n", head)) else "csv"
-
-
-def _read_parquet(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
-    import pyarrow.parquet
-
-    reading.say("Parquet")
-    with pyarrow.parquet.ParquetFile(path) as file:
-        names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-        check_width(len(names))
-        exact: dict[Any, Any] = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-        for batch in file.iter_batches(max(1, CHUNK_CELLS // max(1, len(names))), columns=names):
-            yield batch.to_pandas(ignore_metadata=True, date_as_object=False, types_mapper=exact.get)
-
-
-def _read_svmlight(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
-    from sklearn.datasets import load_svmlight_file
-
-    # Columns are named by the file's own indices, so two files agree whichever of them occur.
-    cells, labels = load_svmlight_file(str(path), zero_based=True)
-    first = 0 if (cells.indices == 0).any() else 1
-    check_sparse_size(*cells.shape)
-    names = [f"feature_{index}" for index in range(first, cells.shape[1])]
-    omitted = [name for name in reading.expected if re.fullmatch(r"feature_\d+", name) and name not in names]
-    reading.say("svmlight: the first field is named label, and an omitted cell is 0")
-    step = max(1, CHUNK_CELLS // cells.shape[1])
-    for start in range(0, len(labels), step):
-        part = slice(start, start + step)
-        frame = pd.DataFrame(np.column_stack([labels[part], cells[part, first:].toarray()]), columns=["label", *names])
-        frame["label"] = frame["label"].astype(int) if (labels % 1 == 0).all() else frame["label"]
-        yield frame.reindex(columns=[*frame.columns, *omitted], fill_value=0.0)
+    patterns = {"json": _JSON, "arff": _ARFF, "svmlight": _SVMLIGHT}
+    return next((form for form, pattern in patterns.items() if pattern.match(head)), "csv")
 
 
 def _check_cells(chunk: pd.DataFrame) -> None:

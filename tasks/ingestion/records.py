@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. Nested objects become dotted columns."""
+"""JSON and JSON Lines."""
 
 import json
 from collections.abc import Iterator
@@ -70,15 +70,6 @@ def _frame(records: list[Any]) -> pd.DataFrame:
     for row, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f"Record {row} of the JSON file is not an object. Give one object for each row.")
-    flat = [dict(_flatten(record)) for record in records if record]
-    check_sparse_size(len(flat), len(set().union(*flat)))
+    check_sparse_size(len(records), len(set().union(*records)))
     # As objects, since a blank would turn long whole numbers into floats.
-    return pd.DataFrame(flat, dtype=object)
-
-
-def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+    return pd.DataFrame(records, dtype=object)

@@ -1,9 +1,11 @@
 """A source of rows, and the record of how it was read."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from schemas.errors import InputError, unknown
 from schemas.examples import example_file
@@ -17,8 +19,9 @@ CHUNK_CELLS = 2_000_000
 class Reading:
     """What a reader is told to expect, and what it decided."""
 
-    expected: tuple[str, ...] = ()  # names that, seen in a row, prove it the header
+    expected: tuple[str, ...] = ()  # names that, seen in a row, prove it the header and its sheet the table
     positional: tuple[tuple[str, ...], ...] = ()  # names for a file without a header, by its width
+    keep_blank_rows: bool = False  # in scoring, where each row must keep its place
     delimiter: str | None = None
     headerless: bool = False
     spellings: dict[str, str] = field(default_factory=dict)  # names that pandas would spell otherwise
@@ -35,13 +38,13 @@ class Reading:
 
 
 def source_file(settings: ReadSettings) -> Path | None:
-    """The file behind the settings; None for a database or a frame."""
+    """The file, or folder of Parquet parts, behind the settings; None for any other source."""
     if not isinstance(settings.data, str | Path) or is_url(settings.data):
         return None
     path = example_file(settings.data) or Path(settings.data).expanduser()
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a data file.")
-    if not path.is_file():
+        folder_parts(path)
+    elif not path.is_file():
         if path.parent.is_dir() and (files := [file.name for file in path.parent.iterdir() if file.is_file()]):
             hint = str(unknown("file", path.name, files)).partition(" Did you mean")[2]
             raise InputError(f"There is no file {path}." + (f" Did you mean{hint}" if hint else ""))
@@ -49,7 +52,44 @@ def source_file(settings: ReadSettings) -> Path | None:
     return path
 
 
+def folder_parts(folder: Path) -> list[Path]:
+    """The Parquet files below a folder, in the order of their numbers: part-2 comes before part-10."""
+    parts = []
+    try:
+        for path in folder.rglob("*"):
+            levels = path.relative_to(folder).parts
+            if levels[0] in ("_delta_log", ".hoodie"):
+                raise InputError(f"{folder} also keeps the files of rows that were deleted. Export it as Parquet.")
+            # Writers keep their bookkeeping under names such as _SUCCESS and .part-0.crc.
+            if any(level[0] in "._" and "=" not in level for level in levels) or not path.is_file():
+                continue
+            with path.open("rb") as file:
+                if file.read(4) != b"PAR1":
+                    raise InputError(
+                        f"{folder} is a folder, and {path.name} in it is not Parquet. "
+                        "Name a data file, or a folder that holds only Parquet parts."
+                    )
+            parts.append(path)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    if not parts:
+        raise InputError(f"{folder} is a folder without Parquet parts. Name a data file.")
+    return sorted(parts, key=lambda part: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(part)), part))
+
+
+def first_bytes(file: IO[bytes], count: int) -> bytes:
+    """Leaves the file at its start."""
+    file.seek(0)
+    start = file.read(count)
+    file.seek(0)
+    return start
+
+
 def file_digest(path: Path) -> str:
+    if path.is_dir():
+        # The names of subfolders count, since they hold the values of partition columns.
+        parts = [(part.parent.relative_to(path).parts, file_digest(part)) for part in folder_parts(path)]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,7 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from typing import IO
 
 import pandas as pd
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
@@ -14,8 +14,8 @@ from tasks.ingestion.source import Reading
 from tasks.model.parsing.cells import cell_text
 
 
-def read_workbook(path: Path, settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
-    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+def read_workbook(file: IO[bytes], settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
+    with CalamineWorkbook.from_filelike(file) as book:
         name = _sheet(book, settings.sheet)
         others = [other for other in book.sheet_names if other != name]
         reading.say(f"workbook, sheet {name!r}" + (f", not {listed(others)} (--sheet)" if others else ""))
