@@ -18,7 +18,7 @@ from tasks.tracking.workspace import Workspace
 
 @flow(name="explore", validate_parameters=False, persist_result=False)
 def explore_flow(settings: ExploreSettings) -> ExploreResult:
-    table = stage("ingest", ingest)(settings, [], [])
+    table = stage("ingest", ingest)(settings, [], [], [])
     audit = stage("validate", audit_without_target)(table, settings)
     points = stage("preprocess", to_points)(audit, settings.seed)
     with closing(LocalPool(points.sample, settings.workers)) as pool:

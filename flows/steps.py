@@ -10,6 +10,7 @@ from schemas.results import RunResult
 from schemas.settings import TableSettings
 from tasks.evaluation.evaluation import Evaluation
 from tasks.ingestion.table import Table, read_table
+from tasks.operations.champion_review import ChampionReview
 from tasks.operations.context import RunContext
 from tasks.reporting.markdown import summary_markdown
 from tasks.reporting.report import Report
@@ -18,9 +19,9 @@ from tasks.tracking.links import mlflow_address, prefect_address
 from tasks.tracking.workspace import Workspace
 
 
-def ingest(settings: TableSettings, targets: list[str], as_levels: list[str]) -> Table:
+def ingest(settings: TableSettings, targets: list[str], as_levels: list[str], droppable: list[str]) -> Table:
     announce("Reading the table")
-    table = read_table(settings, targets, as_levels)
+    table = read_table(settings, targets, as_levels, droppable)
     pyarrow.default_memory_pool().release_unused()  # the raw text, before workers are forked
     return table
 
@@ -31,13 +32,18 @@ def prepare_to_publish() -> None:
     import_module("tasks.tracking.mlflow_internals").warm_up()
 
 
-def publish(context: RunContext, evaluation: Evaluation, report: Report) -> RunResult:
+def publish(
+    context: RunContext, review: ChampionReview | None, evaluation: Evaluation, report: Report, tags: dict[str, str]
+) -> RunResult:
+    """Imported late, since it brings in MLflow."""
     from tasks.operations import publishing
 
-    result = publishing.publish(context, evaluation, report, flow_tags(context.workspace))
-    link = f"{mlflow_address(context.workspace)}/#/experiments/{result.experiment_id}/runs/{result.run_id}"
+    return publishing.publish(context, review, evaluation, report, tags)
+
+
+def post_verdict(result: RunResult, workspace: Workspace) -> None:
+    link = f"{mlflow_address(workspace)}/#/experiments/{result.experiment_id}/runs/{result.run_id}"
     create_markdown_artifact(summary_markdown(result, link), "verdict", "The verdict and the leaderboard")
-    return result
 
 
 def flow_tags(workspace: Workspace) -> dict[str, str]:

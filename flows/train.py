@@ -3,13 +3,12 @@
 from prefect import flow
 
 from flows.stage import stage
-from flows.steps import ingest, prepare_to_publish, publish
+from flows.steps import flow_tags, ingest, post_verdict, prepare_to_publish, publish
 from schemas.results import RunResult
 from schemas.settings import Settings
 from tasks import engine
-from tasks.operations.context import look_up
-from tasks.operations.promotion import earlier_split
-from tasks.operations.retraining import validate
+from tasks.operations.context import RunContext, look_up
+from tasks.operations.retraining import droppable, validate
 from tasks.reporting.report import build_report
 from tasks.runtime.preloading import preloading
 from tasks.training.candidates import key_columns
@@ -27,15 +26,21 @@ def train_flow(
     context = stage("look-up", look_up)(settings, scheduled, started, digest)
     if context.earlier:
         return context.earlier
-    data = stage("validate", validate)(
-        stage("ingest", ingest)(settings, settings.target, key_columns(settings)), context
-    )
-    training = engine.prepare(data, settings, context.deadlines, earlier_split(context.champion, data, settings), stage)
-    with engine.workers(training, settings, context.workspace.fits) as runner, preloading(prepare_to_publish):
-        evaluation = engine.train(training, runner, settings, context.deadlines, stage)
-        deadline, diagnosis = context.deadlines.report(len(evaluation.search.trials)), None
+    result = train_steps(context, flow_tags(context.workspace), stage)
+    post_verdict(result, context.workspace)
+    return result
+
+
+def train_steps(context: RunContext, tags: dict[str, str], stage: engine.Stage) -> RunResult:
+    settings, deadlines, champion = context.settings, context.deadlines, context.champion
+    table = stage("ingest", ingest)(settings, settings.target, key_columns(settings), droppable(champion))
+    checked = stage("validate", validate)(table, settings, champion, context.scheduled)
+    training = engine.prepare(checked.data, settings, deadlines, checked.earlier, stage)
+    with engine.workers(training.fitter, settings, context.workspace.fits) as runner, preloading(prepare_to_publish):
+        evaluation = engine.train(training, runner, settings, deadlines, stage)
+        deadline, diagnosis = deadlines.report(len(evaluation.search.trials)), None
         if settings.diagnose:
             leader = next(iter(evaluation.leaderboard.winner.members))
             diagnosis = stage("diagnose", diagnose)(leader, training.scorer, runner.pool, deadline)
         report = stage("report", build_report)(evaluation, diagnosis, runner.pool, deadline)
-    return stage("publish", publish)(context, evaluation, report)
+    return stage("publish", publish)(context, checked.review, evaluation, report, tags)

@@ -132,13 +132,13 @@ def as_callers(frame: "pd.DataFrame", data: Any, findings: list[Any]) -> "pd.Dat
     return frame.set_axis(data.index[frame.index]) if hasattr(data, "columns") else frame
 
 
-def promote(name: str, version: int, workspace: str | Path = "mlruns") -> int | None:
+def promote(name: str, version: int, workspace: str | Path = "mlruns", reason: str | None = None) -> int | None:
     """Make a version the champion, and return the one that was."""
     with in_this_process():
-        from tasks.tracking import registry
+        from tasks.tracking import champions
         from tasks.tracking.workspace import Workspace
 
-        return registry.promote(Workspace.existing(Path(workspace)), name, version)
+        return champions.promote(Workspace.existing(Path(workspace)), name, version, reason)
 
 
 @contextmanager

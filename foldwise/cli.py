@@ -74,6 +74,7 @@ def _command_parser(command: str) -> tuple[argparse.ArgumentParser, Any]:
     elif command == "promote":
         add("name")
         add("version", type=int)
+        add("--reason", metavar="TEXT", help="why, for the record of changes of champion")
     elif command == "schedule":
         add("pipeline", type=Path, help="a pipeline file; one with an `out` key scores and does not train")
         when = parser.add_mutually_exclusive_group(required=True)

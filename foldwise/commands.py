@@ -13,12 +13,16 @@ from schemas.errors import InputError, RunError
 from schemas.pipeline_file import merge
 from schemas.settings import CheckSettings, PredictSettings
 
+_GATE_FAILED = 3
+
 
 def _finish(arguments: Namespace, result: Any, show: Callable[[Any], None]) -> None:
     if arguments.json:
         print(result.model_dump_json(ensure_ascii=True))
     else:
         show(result)
+    if not all(gate.passed for gate in getattr(result, "gates", [])):
+        raise SystemExit(_GATE_FAILED)
 
 
 def run_command(arguments: Namespace) -> None:
@@ -72,10 +76,10 @@ def init_command(arguments: Namespace) -> None:
 
 
 def promote_command(arguments: Namespace) -> None:
-    from tasks.tracking.registry import promote
+    from tasks.tracking.champions import promote
     from tasks.tracking.workspace import Workspace
 
-    before = promote(Workspace.existing(arguments.workspace), arguments.name, arguments.version)
+    before = promote(Workspace.existing(arguments.workspace), arguments.name, arguments.version, arguments.reason)
     terminal.say(
         f"Version {arguments.version} of {arguments.name} is the champion"
         + (f", in place of version {before}." if before not in (None, arguments.version) else ".")

@@ -170,14 +170,17 @@ def show_run(result: RunResult) -> None:
     for line in result.verdict:
         say(line)
     say()
+    for gate in result.gates:
+        say(f"Required: {gate.message}.", None if gate.passed else "bold red")
     store = _store(result.report)
     if result.skipped:
         say(f"Skipped: data, settings and code are as they were for version {result.version}. --force runs it again.")
     else:
-        say(f"Saved version {result.version}. {result.promotion}")
+        say(f"Saved version {result.version}. {result.promotion}", None if result.promoted else "bold yellow")
     say(f"Report: {_near(result.report)}")
     say("Next:")
-    suggest(["predict", "NEW.csv", "--name", result.name, "--out", "predictions.csv", *store], ["ui", *store])
+    version = [] if result.promoted else ["--version", result.version]
+    suggest(["predict", "NEW.csv", "--name", result.name, *version, "--out", "predictions.csv", *store], ["ui", *store])
     if not result.promoted:
         suggest(["promote", result.name, result.version, *store])
 

@@ -9,7 +9,7 @@ Task = Literal["binary", "multiclass", "regression"]
 # Findings that a reader must not miss. The rest are for the record.
 SERIOUS = frozenset(
     {"leak", "suspicious", "hidden_group", "hidden_time", "rare_class", "sentinel", "bad_value", "bad_rows"}
-    | {"drift", "broken_column", "degraded", "unknown_label", "versions"}
+    | {"drift", "broken_column", "degraded", "unknown_label", "versions", "refit_failed"}
 )
 
 

@@ -42,3 +42,8 @@ def shorten(text: str, width: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_line(error: BaseException) -> str:
+    """An unexpected error, short enough for a sentence."""
+    return shorten(f"{type(error).__name__}: {' '.join(str(error).split())}", 200)

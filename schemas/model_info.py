@@ -1,24 +1,24 @@
-"""What a saved model says of itself, in `about.json`."""
+"""What a saved model says of itself, in `about.json`. What format 1 lacks has a default."""
 
 from typing import Literal
 
 from schemas.columns import Task
-from schemas.results import Record
+from schemas.results import Interval, Record
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 class Problem(Record):
     """What a person chose."""
 
     target: list[str] = []
-    task: str = "auto"
-    positive: str | None = None
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
+    rule: str | None = None  # how probabilities become a label
     features: list[str] = []
     columns: list[str] = []
-    choices: list[list[str]] = []  # --drop and --keep
+    dropped: list[str] = []  # by name, whether or not the table still had them
 
 
 class ModelInfo(Record):
@@ -30,3 +30,8 @@ class ModelInfo(Record):
     decimal: str = "."  # of the target
     problem: Problem = Problem()
     split: tuple[int, float] | None = None  # the seed and the test size
+    refit: bool = False  # fitted again on all the rows, after the test
+    metric: str | None = None
+    test: dict[str, float] = {}
+    test_intervals: dict[str, Interval] = {}
+    test_rows: int = 0

@@ -44,6 +44,14 @@ class Effect(Record):
     interval: Interval
 
 
+class Gate(Record):
+    """A bar that the user set. The exit status is 3 unless all have passed."""
+
+    rule: str
+    passed: bool
+    message: str
+
+
 class RunResult(Record):
     run_id: str
     experiment_id: str
@@ -65,6 +73,8 @@ class RunResult(Record):
     fits: dict[str, int]  # computed and reused
     model_uri: str
     version: int
+    refit: bool = False  # the saved model was fitted again on all the rows
+    gates: list[Gate] = []
     promoted: bool
     promotion: str
     skipped: bool = False

@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 from schemas.settings import Settings
 from tasks.evaluation.evaluation import Evaluation, evaluate
+from tasks.evaluation.final_refit import fitter_of_all_rows, refit_on_all_rows
 from tasks.evaluation.leaderboard import rank
 from tasks.preprocessing.split_plan import split_rows
 from tasks.preprocessing.splits import EarlierSplit
@@ -14,6 +15,7 @@ from tasks.runtime.dask_pool import DaskPool
 from tasks.runtime.pool import LocalPool
 from tasks.training.deadlines import Deadlines
 from tasks.training.fit_runner import FitRunner
+from tasks.training.fold_fitter import FoldFitter
 from tasks.training.refit import refit
 from tasks.training.search import search
 from tasks.training.setup import TrainingSet, preprocess
@@ -47,9 +49,8 @@ def prepare(
 
 
 @contextmanager
-def workers(training: TrainingSet, settings: Settings, fits: Path) -> Iterator[FitRunner]:
+def workers(fitter: FoldFitter, settings: Settings, fits: Path) -> Iterator[FitRunner]:
     """The pool and the store of finished fits. Stages borrow them, and no record holds them."""
-    fitter = training.fitter
     with closing(DaskPool(fitter, settings.dask) if settings.dask else LocalPool(fitter, settings.workers)) as pool:
         pool.start()
         yield FitRunner(fitter, pool, store := FitStore(fits, fitter.key), settings.fit_limit)
@@ -65,4 +66,9 @@ def train(
     may_average = settings.split == "kfold" and not settings.exhaustive
     members, pictured = leaderboard.winner.members, leaderboard.readable()
     fitted = stage("refit", refit)(members, pictured, runner, may_average, deadlines.refit())
-    return stage("evaluate", evaluate)(training, searched, leaderboard, fitted, settings)
+    evaluation = stage("evaluate", evaluate)(training, searched, leaderboard, fitted, settings)
+    if not settings.refits:
+        return evaluation
+    # Workers of its own, so that those of the search never hold a test row.
+    with workers(fitter_of_all_rows(training), settings, runner.store.root) as on_all_rows:
+        return stage("refit on all rows", refit_on_all_rows)(evaluation, on_all_rows, settings)

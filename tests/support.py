@@ -75,7 +75,7 @@ def stages(data, target="status", **options):
     check_names(settings)
     data = build_dataset(read_table(settings, settings.target, key_columns(settings)), settings)
     training = engine.prepare(data, settings, Deadlines())
-    with tempfile.TemporaryDirectory() as folder, engine.workers(training, settings, Path(folder)) as runner:
+    with tempfile.TemporaryDirectory() as folder, engine.workers(training.fitter, settings, Path(folder)) as runner:
         evaluation = engine.train(training, runner, settings, Deadlines())
         yield SimpleNamespace(
             **vars(evaluation),
@@ -172,3 +172,15 @@ def sql(database, query):
 
     with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
         return connection.execute(query).fetchall()
+
+
+def register(folder, data, target="status", scheduled=False, stage=None, **options):
+    """Every step of the training flow in this process, with a real workspace in `folder` but no Prefect server."""
+    from flows.train import train_steps
+    from schemas.settings import Settings
+    from tasks.engine import directly
+    from tasks.operations.context import look_up
+
+    usual = {"exhaustive": True, "models": "logistic", "folds": 3, "jobs": 1, "name": "loans", "force": True}
+    settings = Settings.of(usual | {"data": data, "target": target, "workspace": folder / "mlruns"} | options)
+    return train_steps(look_up(settings, scheduled, None, None), {}, stage or directly)

@@ -1,5 +1,6 @@
 """The settings of `check`, `run` and `explore`."""
 
+import re
 from typing import Any, Literal, Self
 
 from pydantic import field_serializer, model_validator
@@ -7,6 +8,13 @@ from pydantic import field_serializer, model_validator
 from schemas.settings.job import JobSettings
 from schemas.settings.options import Columns, Names, Text, option
 from schemas.settings.table import TableSettings
+
+
+def requirement(rule: str) -> tuple[str, str, float]:
+    """The metric, the comparison and the bar of a `--require`."""
+    if not (found := re.fullmatch(r"\s*(\w+)\s*([<>]=?)\s*(-?\d*\.?\d+(?:e[+-]?\d+)?)\s*", rule, re.I)):
+        raise ValueError(f'--require takes a rule such as "roc_auc>=0.75", in quotes, not {rule!r}.')
+    return found[1].lower(), found[2], float(found[3])
 
 
 class CheckSettings(TableSettings):
@@ -40,11 +48,19 @@ class Settings(JobSettings, CheckSettings):
     choose: Literal["best", "simplest"] = option("best", "", "the top candidate, or the simplest one tied with it")
     time_limit: float | None = option(None, "SECONDS", "a limit on the whole process", gt=0)
     dask: str | None = option(None, "ADDRESS", "send the fits to this Dask scheduler")
+    refit: bool | None = option(None, "", "after the test, fit the winner on all rows (default: only under --time)")
+    promote: Literal["if_better", "never", "always"] = option("if_better", "", "when the new version becomes champion")
+    require: Columns = option([], "RULE", "a bar for a test score, such as roc_auc>=0.75; repeat for several")
     margin: float = option(0.0, "SCORE", "how much a new version must beat the champion by")
     force: bool = option(False, "", "run even if data, settings and code are unchanged")
     diagnose: bool = option(False, "", "add the learning curve and the bias-variance split to the report")
     show_rows: bool = option(False, "", "list the worst-predicted rows, with their values, in the report")
     cache_size: float = option(2.0, "GB", "the bound on the store of finished fits", ge=0)
+
+    @property
+    def refits(self) -> bool:
+        """With no test rows, the tested model has already seen them all."""
+        return self.test_size > 0 and (self.time is not None if self.refit is None else self.refit)
 
     @field_serializer("models")
     def _show_models(self, models: list[Any]) -> list[str]:
@@ -56,6 +72,8 @@ class Settings(JobSettings, CheckSettings):
             raise ValueError("Name the column to predict with --target COL; `foldwise check` lists the columns.")
         if self.time and self.split in ("loo", "bootstrap"):
             raise ValueError(f"--split {self.split} would train on the future. With --time use kfold or holdout.")
+        if [requirement(rule) for rule in self.require] and not self.test_size:
+            raise ValueError("--require is judged on the test rows, and --test-size 0 leaves none.")
         return self
 
 

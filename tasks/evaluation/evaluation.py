@@ -1,8 +1,8 @@
 """From the winner's fitted pipelines to a tested model and a verdict."""
 
-from collections import Counter
 from dataclasses import dataclass
 
+from schemas.columns import Finding
 from schemas.settings import TableSettings
 from tasks.evaluation.leaderboard import Entry, Leaderboard
 from tasks.evaluation.testing import TestScores, score_test
@@ -27,12 +27,9 @@ class Evaluation:
     model: TableModel
     test: TestScores
     verdict: list[str]
-
-    @property
-    def fit_counts(self) -> dict[str, int]:
-        counts = Counter(self.search.counts)
-        counts.update(self.fitted.counts)
-        return dict(counts)
+    findings: list[Finding]
+    fit_counts: dict[str, int]  # computed and reused
+    refitted: bool = False  # `model` was fitted again on all the rows, after the test
 
 
 def evaluate(
@@ -47,8 +44,9 @@ def evaluate(
     out_of_fold = leaderboard.winner.predictions
     assert out_of_fold is not None
     model = with_decision_basis(model, training.scorer.rule, out_of_fold.values, out_of_fold.y)
+    counts = {how: search.counts[how] + fitted.counts[how] for how in search.counts}
     verdict = write_verdict(leaderboard, test, data.target, training.scorer)
-    return Evaluation(training, search, leaderboard, fitted, model, test, verdict)
+    return Evaluation(training, search, leaderboard, fitted, model, test, verdict, fitted.findings, counts)
 
 
 def assemble(entry: Entry, training: TrainingSet, pipelines: Pipelines) -> Ensemble:

@@ -41,8 +41,11 @@ def column_named(wanted: str, names: Iterable[str], role: str) -> str:
     return name
 
 
-def read_table(settings: TableSettings, targets: Iterable[str] = (), as_levels: Iterable[str] = ()) -> Table:
-    """`as_levels` names columns that a method needs as categories, whatever they look like."""
+def read_table(
+    settings: TableSettings, targets: Iterable[str] = (), as_levels: Iterable[str] = (), droppable: Iterable[str] = ()
+) -> Table:
+    """`as_levels` names columns that a method needs as categories, whatever they look like. `droppable`
+    names those that --drop accepts even if the table lacks them."""
     targets = list(targets)
     reading = Reading(expected=tuple(name for name in targets if not is_unnamed(name)))
     raw = _without_padding(_joined(list(read_chunks(settings, reading))), targets, reading)
@@ -56,7 +59,7 @@ def read_table(settings: TableSettings, targets: Iterable[str] = (), as_levels: 
         raw = raw.rename(columns={raw.columns[-1]: targets[0]})
 
     stated = read_contract(settings.contract).rules if settings.contract else {}
-    dropped = {column_named(name, raw.columns, "--drop") for name in settings.drop}
+    dropped = {column_named(name, [*raw.columns, *droppable], "--drop") for name in settings.drop}
     if absent := [name for name in stated if find_name(name, list(raw.columns)) is None]:
         raise InputError(f"The data breaks the contract: it lacks {listed(absent)}. Restore it, or edit the contract.")
     contract = Contract({column_named(name, raw.columns, "the contract"): rule for name, rule in stated.items()})

@@ -141,6 +141,15 @@ class Metric:
         return float(self.of(self.tally(predictions, rows, False).totals())[0])
 
 
+def expected_cost(costs: Array) -> Metric:
+    """`costs` is by true and predicted class."""
+
+    def tally(p: Predictions, rows: Any, coarse: bool) -> Tally:
+        return sums(costs[p.y[rows], p.labels[rows]])
+
+    return Metric("expected cost", tally, lambda t: t[1] / t[0], -1, (0, np.inf))
+
+
 def _rate(name: str, macro: bool) -> Metric:
     def formula(t: Array) -> Array:
         return _macro(per_class(t)[name], t[0] + t[1] > 0) if macro else per_class(t)[name][1]

@@ -12,7 +12,8 @@ from schemas.settings import PredictSettings
 from tasks.ingestion.source import source_file
 from tasks.operations.scoring import score_table
 from tasks.runtime.output import check_output, write_rows
-from tasks.tracking.registry import find_model
+from tasks.tracking.champions import PROMOTION_TAG, was_champion
+from tasks.tracking.registry import find_model, versions
 from tasks.tracking.saved_model import SavedModel
 from tasks.tracking.workspace import Workspace
 
@@ -24,7 +25,10 @@ def predict_table(
     out = settings.out
     if out:
         check_output(out, source_file(settings))
-    saved = saved or find_model(Workspace.existing(settings.workspace), settings.name, settings.version)
+    newer: list[Finding] = []
+    if saved is None:
+        saved = find_model(workspace := Workspace.existing(settings.workspace), settings.name, settings.version)
+        newer = [] if settings.version else _passed_over(workspace, saved)
 
     def deliver(chunks: Iterator[pd.DataFrame]) -> tuple[pd.DataFrame | None, int]:
         kept = pd.concat(chunks) if keep else None
@@ -38,11 +42,20 @@ def predict_table(
         name=saved.name,
         version=saved.version,
         reading=table.reading,
-        findings=[*table.findings, *_library_findings(saved), *_formula_findings(guarded)],
+        findings=[*table.findings, *newer, *_library_findings(saved), *_formula_findings(guarded)],
         scores=table.scores,
         out=str(out) if out else None,
     )
     return result, kept
+
+
+def _passed_over(workspace: Workspace, champion: SavedModel) -> list[Finding]:
+    if (newest := versions(workspace, champion.name)[-1]).number <= champion.version:
+        return []
+    message = f"Version {champion.version} is the champion; the newer version {newest.number} was passed over."
+    if (reason := newest.tags.get(PROMOTION_TAG)) and not was_champion(newest):
+        message += f" Its run said: {reason}"
+    return [Finding("passed_over", None, f"{message} Use it with --version {newest.number}.")]
 
 
 def _is_text(out: Path | None) -> bool:

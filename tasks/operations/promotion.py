@@ -1,21 +1,22 @@
-"""Champion and challenger: a new version takes over only on fair evidence."""
+"""Champion and challenger: production changes only on evidence, or on a person's word."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from schemas.columns import Finding
-from schemas.errors import InputError, listed
+from schemas.errors import InputError, counted
 from schemas.figures import number
-from schemas.model_info import ModelInfo, Problem
+from schemas.model_info import ModelInfo
+from schemas.results import Gate
 from schemas.settings import Settings
-from tasks.metrics.definitions import Metric, Scored
-from tasks.model.parsing.names import find_name
-from tasks.operations.scoring import stored_call
-from tasks.operations.truth import as_scored
-from tasks.preprocessing.splits import EarlierSplit
+from tasks.evaluation.evaluation import Evaluation
+from tasks.model.parsing.levels import Vocabulary
+from tasks.operations.champion_review import ChampionReview, review
+from tasks.operations.head_to_head import head_to_head
+from tasks.operations.retraining import unexcused
+from tasks.tracking.registry import champion_version, find_champion
 from tasks.tracking.saved_model import SavedModel
-from tasks.validation.dataset import Dataset
+from tasks.tracking.workspace import Workspace
 
 _FEWEST_ROWS = 20
 
@@ -23,122 +24,120 @@ _FEWEST_ROWS = 20
 @dataclass(frozen=True)
 class Promotion:
     promoted: bool
-    reason: str
+    grounds: str  # the end of a sentence
     evidence: dict[str, float] = field(default_factory=dict)
+    champion: int | None = None  # the version that was challenged
+
+    @property
+    def reason(self) -> str:
+        if self.champion is None:
+            outcome = "It is now the champion" if self.promoted else "It is not made champion"
+        elif self.promoted:
+            outcome = f"It replaces version {self.champion} as champion"
+        else:
+            outcome = f"The champion stays version {self.champion}"
+        return f"{outcome}: {self.grounds}." if self.grounds else f"{outcome}."
 
 
-def describe_problem(data: Dataset, settings: Settings) -> Problem:
-    """What a person chose. When this changes, the old champion answers another question."""
-    return Problem(
-        target=[column.name for column in data.target.columns],
-        task=settings.task,
-        positive=settings.positive,
-        group=settings.group and find_name(settings.group, data.columns),
-        time=settings.time and find_name(settings.time, data.columns),
-        features=sorted(data.named("feature")),
-        columns=sorted(data.columns),
-        choices=[sorted(settings.drop), sorted(settings.keep)],
-    )
-
-
-def check_no_column_vanished(champion: SavedModel | None, columns: list[str]) -> None:
-    """For unattended runs, in which a missing column is an accident and no one's choice."""
-    used = champion.info.problem.features if champion else []
-    if gone := [name for name in used if find_name(name, columns) is None]:
-        raise InputError(
-            f"The data breaks the contract: it lacks {listed(gone)}, which the champion uses. Restore that; or, if it "
-            "is gone for good, run the pipeline once by hand."
-        )
-
-
-def earlier_split(champion: SavedModel | None, data: Dataset, settings: Settings) -> EarlierSplit | None:
-    if champion is None or champion.info.split != (settings.seed, settings.test_size):
-        return None
-    problem, before = describe_problem(data, settings), champion.info.problem
-    same = all(getattr(problem, key) == getattr(before, key) for key in ("target", "group", "time"))
-    return EarlierSplit(champion.keys["train"], champion.keys["test"]) if same else None
-
-
-def retraining_drift(champion: SavedModel | None, data: Dataset) -> list[Finding]:
-    """How the rows that are new to the champion differ from its training data."""
-    if champion is None or not set(champion.info.problem.features) <= data.columns.keys():
-        return []
-    new = ~np.isin(data.keys, np.concatenate(list(champion.keys.values())))
-    if not new.any():
-        return []
-    scorer = champion.model.scorer(bad_rows="set_aside")
-    stored_call(scorer.read, data.frame[new])
-    found = [finding for finding in scorer.findings() if finding.code in ("drift", "unseen_category", "new_blanks")]
-    return [
-        Finding(
-            f.code,
-            f.column,
-            f"Since version {champion.version}: {f.message.removesuffix(' They are scored as unknown.')}",
-        )
-        for f in found
-    ]
-
-
-def challenge(
-    champion: SavedModel | None,
-    data: Dataset,
-    test: np.ndarray,
-    scored: Scored | None,
-    metric: Metric,
+def decide(
+    evaluation: Evaluation,
+    info: ModelInfo,
+    gates: list[Gate],
+    workspace: Workspace,
+    reviewed: ChampionReview | None,
     settings: Settings,
-    scheduled: bool,
 ) -> Promotion:
-    if champion is None:
-        return Promotion(True, "It is now the champion.")
-    old = f"version {champion.version}"
-    if changed := _what_changed(champion.info, data, settings, scheduled):
-        return Promotion(True, f"It replaces {old} as champion, since {changed} changed.")
-    unfair = Promotion(
-        False, f"The champion stays {old}: too few test rows are new to both models for a fair comparison."
-    )
-    fair = ~np.isin(data.keys[test], champion.keys["train"])
-    if (
-        scored is None
-        or fair.sum() < min(_FEWEST_ROWS, len(test))
-        or bool(champion.info.labels) != bool(data.target.labels)
-    ):
-        return unfair
+    """`reviewed` is from before the training, and serves unless the champion has changed since."""
+    version = champion_version(workspace, settings.model_name)
+    if not (promotion := _on_its_own(evaluation, gates, settings)):
+        if reviewed and reviewed.champion.version != version:
+            reviewed = None
+        if champion := reviewed.champion if reviewed else find_champion(workspace, settings.model_name, "run"):
+            promotion = _against(champion, reviewed, evaluation, info, settings)
+        else:
+            promotion = Promotion(True, "that version's files are gone" if version else "")
+    return replace(promotion, champion=version)
+
+
+def _on_its_own(evaluation: Evaluation, gates: list[Gate], settings: Settings) -> Promotion | None:
+    """The decision, where it does not depend on the champion."""
+    if failed := [gate.message for gate in gates if not gate.passed]:
+        return Promotion(False, "; ".join(failed))
+    if settings.promote != "if_better":
+        return Promotion(settings.promote == "always", f"--promote {settings.promote} was given")
+    if not evaluation.leaderboard.beats_baseline:
+        return Promotion(False, "the new version does not clearly beat the baseline")
+    return None
+
+
+def _against(
+    champion: SavedModel, reviewed: ChampionReview | None, evaluation: Evaluation, info: ModelInfo, settings: Settings
+) -> Promotion:
+    if changed := _other_question(champion.info, info):
+        return Promotion(False, f"the new version answers another question, since {changed}")
+    reviewed = reviewed or review(champion, evaluation.training.data)
+    if broken := unexcused(reviewed, settings):
+        faults = "; ".join(f"{name!r} {fault}" for name, fault in list(broken.items())[:5])
+        return Promotion(False, f"the data looks broken ({faults}). Mend the data, or give up a column with --drop")
+    if reviewed.unloadable:
+        return Promotion(True, f"that version no longer loads ({reviewed.unloadable})")
+    return _compare(reviewed, evaluation, settings.margin)
+
+
+def _other_question(before: ModelInfo, now: ModelInfo) -> str | None:
+    def column(name: str | None) -> str:
+        return repr(name) if name else "not set"
+
+    old, new = before.problem, now.problem
+    differences = [
+        ("the target", column("/".join(old.target)), column("/".join(new.target))),
+        ("the task", before.task, now.task),
+        ("--group", column(old.group), column(new.group)),
+        ("--time", column(old.time), column(new.time)),
+        ("--weight", column(old.weight), column(new.weight)),
+    ]
+    if before.task == now.task == "binary" and Vocabulary(now.labels).codes(before.labels[1:])[0] != 1:
+        differences.append(("the positive class", repr(before.labels[1]), repr(now.labels[1])))
+    # Format 1 does not record its rule; the comparison of decisions still guards it.
+    differences.append(("the decision rule", old.rule or new.rule, new.rule))
+    return next((f"{what} was {was} and is {is_now}" for what, was, is_now in differences if was != is_now), None)
+
+
+def _compare(reviewed: ChampionReview, evaluation: Evaluation, margin: float) -> Promotion:
+    scorer, metric = evaluation.training.scorer, evaluation.training.scorer.metric
     try:
-        outputs = stored_call(
-            champion.model.scorer(bad_rows="set_aside", watch=False).score, data.frame.iloc[test[fair]]
-        )
+        contest = head_to_head(reviewed, evaluation)
     except InputError as error:
-        return Promotion(False, f"The champion stays {old}, which cannot score this table for a comparison: {error}")
-    fair[fair] = usable = outputs["prediction"].notna().to_numpy()
-    if fair.sum() < min(_FEWEST_ROWS, len(test)):
-        return unfair
-    theirs = metric.score(as_scored(champion, outputs[usable], data.y[test[fair]], list(data.target.labels)))
-    ours = metric.score(scored, fair)
-    if not np.isfinite([theirs, ours]).all():
-        return unfair
-    promoted = metric.sign * (ours - theirs) >= settings.margin - 1e-9 * abs(theirs)
-    margin = f", with a margin of {settings.margin:g} to clear" if settings.margin else ""
-    evidence = (
-        f"{metric.name} {number(ours)} against {number(theirs)} on {fair.sum():,} rows that neither was "
-        f"trained on{margin}"
-    )
-    reason = (
-        f"It replaces {old} as champion: {evidence}."
-        if promoted
-        else f"The champion stays {old}: the new version has {evidence}."
-    )
-    return Promotion(bool(promoted), reason, {"challenger": ours, "champion": theirs, "rows": float(fair.sum())})
+        return _unfair(f"it cannot score this table ({str(error).removesuffix('.')})")
+    if contest is None or len(contest) < _FEWEST_ROWS:
+        return _unfair(_why_too_few(reviewed, len(contest) if contest else 0))
+    ours, theirs = metric.score(contest.ours), metric.score(contest.theirs)
+    if not np.isfinite([ours, theirs]).all():
+        return _unfair(f"{metric.name} cannot be computed on the {len(contest):,} rows that neither was trained on")
+    evidence = {"challenger": ours, "champion": theirs, "rows": float(len(contest))}
+    scores = f"{metric.name} {_against_each_other(ours, theirs)} on {len(contest):,} rows that neither was trained on"
+    scores += f", with a margin of {margin:g} to clear" if margin else ""
+    if metric.sign * (ours - theirs) < margin - 1e-9 * abs(theirs):
+        return Promotion(False, f"the new version has {scores}", evidence)
+    if worse := contest.worse_decisions(scorer.rule, scorer.seed):
+        decisions = f"{worse[0]} {_against_each_other(*worse[1:])}"
+        return Promotion(False, f"the new version has {scores}, but its decisions are worse ({decisions})", evidence)
+    return Promotion(True, scores, evidence)
 
 
-def _what_changed(info: ModelInfo, data: Dataset, settings: Settings, scheduled: bool) -> str | None:
-    now, before = describe_problem(data, settings), info.problem
-    for key, words in (("target", "the target"), ("group", "--group"), ("time", "--time")):
-        if getattr(now, key) != getattr(before, key):
-            return words
-    if now.task != before.task and info.task != data.target.task:
-        return "the task"
-    if now.positive != before.positive and info.labels[1:] != list(data.target.labels[1:]):
-        return "the positive class"
-    # The audit alone may also drop a column that went blank, and that is no one's choice.
-    by_hand = now.choices != before.choices or (not scheduled and now.columns != before.columns)
-    return "the columns used" if by_hand and now.features != before.features else None
+def _against_each_other(ours: float, theirs: float) -> str:
+    if number(ours) == number(theirs) and ours != theirs:
+        return f"{ours:.7g} against {theirs:.7g}"
+    return f"{number(ours)} against {number(theirs)}"
+
+
+def _why_too_few(reviewed: ChampionReview, rows: int) -> str:
+    if reviewed.rows is None:
+        return f"it cannot read this table ({str(reviewed.unreadable).removesuffix('.')})"
+    if not (reviewed.rows.trained | reviewed.rows.tested | reviewed.rows.new).all():
+        return "its training rows cannot be told from new ones, now that columns are gone or rounded anew"
+    return f"the test has {counted(rows, 'row')} that neither was trained on, and {_FEWEST_ROWS} are needed"
+
+
+def _unfair(cause: str) -> Promotion:
+    return Promotion(False, f"there is no fair comparison, since {cause}")

@@ -1,59 +1,71 @@
 """Log a training run, register its model, and decide whether it is the champion."""
 
-import numpy as np
+from dataclasses import replace
 
-from schemas.model_info import ModelInfo
-from schemas.results import Row, RunResult
+from schemas.results import Gate, Row, RunResult
 from tasks.evaluation.evaluation import Evaluation
+from tasks.operations.champion_review import ChampionReview
 from tasks.operations.context import RunContext
+from tasks.operations.describing import known_rows, model_info
+from tasks.operations.gates import run_gates
 from tasks.operations.last_run import remember
-from tasks.operations.promotion import Promotion, challenge, describe_problem
+from tasks.operations.promotion import Promotion, decide
 from tasks.reporting.artifacts import run_files
 from tasks.reporting.markdown import plain_markdown
 from tasks.reporting.report import Report
 from tasks.runtime.files import write_whole
 from tasks.runtime.progress import announce
 from tasks.tracking.candidate_runs import cv_metrics, log_leaderboard
-from tasks.tracking.registry import find_champion
+from tasks.tracking.champions import PROMOTION_TAG, make_champion
+from tasks.tracking.load_check import load_failure
+from tasks.tracking.registry import find_model
 from tasks.tracking.runs import ParentRun, parent_run
 from tasks.tracking.saving import register
 
 
-def publish(context: RunContext, evaluation: Evaluation, report: Report, tags: dict[str, str]) -> RunResult:
+def publish(
+    context: RunContext, review: ChampionReview | None, evaluation: Evaluation, report: Report, tags: dict[str, str]
+) -> RunResult:
     announce("Saving", 1.0)
     settings, workspace, name = context.settings, context.workspace, context.settings.model_name
-    data, split, metric = evaluation.training.data, evaluation.training.split, evaluation.training.scorer.metric
-    info = ModelInfo(
-        kind="run",
-        task=data.target.task,
-        labels=list(data.target.labels),
-        decimal=data.target.columns[0].decimal,
-        problem=describe_problem(data, settings),
-        split=(settings.seed, settings.test_size),
-    )
-    keys = {"train": np.unique(data.keys[split.train]), "test": np.unique(data.keys[split.test])}
+    data, info = evaluation.training.data, model_info(evaluation, settings)
+    gates = run_gates(settings.require, data.target.task, evaluation.test.scores)
     with parent_run(workspace, name, tags) as run:
         run.log_data(settings.source_name, context.digest, len(data.y), data.columns)
-        rows = log_leaderboard(run, evaluation.leaderboard, metric.name, report)
+        rows = log_leaderboard(run, evaluation.leaderboard, evaluation.training.scorer.metric.name, report)
         # One at a time, so that each challenger meets the champion that the last one left.
         with workspace.lock("model", name):
-            champion = find_champion(workspace, name, "run")
-            promotion = challenge(
-                champion, data, split.test, evaluation.test.scored, metric, settings, context.scheduled
-            )
-            version, uri = register(run, evaluation.model, info, keys)
-            result = _result(context, evaluation, run, rows, version, uri, promotion)
+            promotion = decide(evaluation, info, gates, workspace, review, settings)
+            version, uri = register(run, evaluation.model, info, known_rows(evaluation, info))
+            if promotion.promoted and (
+                failure := load_failure(find_model(workspace, name, version), evaluation.model, data.frame)
+            ):
+                promotion = replace(
+                    promotion, promoted=False, grounds=f"the new version does not load back ({failure})"
+                )
+            result = _result(context, evaluation, run, rows, version, uri, promotion, gates)
             files = run_files(result, evaluation, report, settings)
             write_whole(workspace.reports / f"{run.id}.html", files["report.html"])
             run.log(_params(context, result), _metrics(evaluation, result, promotion), files)
-            run.tag("promotion", promotion.reason)
-            note = "\n\n".join(map(plain_markdown, [*result.verdict, promotion.reason]))
-            run.tag("mlflow.note.content", note + _link(tags))
+            run.tag("promotion", result.promotion)
+            verdict = "\n\n".join(map(plain_markdown, result.verdict))
+            run.tag("mlflow.note.content", f"{verdict}\n\n{plain_markdown(result.promotion)}{_link(tags)}")
+            run.describe_version(version, verdict, _version_tags(result))
             # Last, so that whatever goes wrong before leaves the old champion in place.
             if promotion.promoted:
-                run.crown(version)
+                make_champion(workspace, name, version, result.promotion)
     remember(workspace, context.key, result)
     return result
+
+
+def _version_tags(result: RunResult) -> dict[str, object]:
+    scores = {f"test_{name}": score for name, score in result.test.items()}
+    return {
+        PROMOTION_TAG: result.promotion,
+        "metric": result.metric,
+        "winner": result.winner.label,
+        "refit": result.refit,
+    } | scores
 
 
 def _result(
@@ -64,6 +76,7 @@ def _result(
     version: int,
     uri: str,
     promotion: Promotion,
+    gates: list[Gate],
 ) -> RunResult:
     data, leaderboard, test = evaluation.training.data, evaluation.leaderboard, evaluation.test
     return RunResult(
@@ -83,10 +96,12 @@ def _result(
         test_absent=test.absent,
         verdict=evaluation.verdict,
         reading=data.reading.notes,
-        findings=data.findings,
+        findings=[*data.findings, *evaluation.findings],
         fits=evaluation.fit_counts,
         model_uri=uri,
         version=version,
+        refit=evaluation.refitted,
+        gates=gates,
         promoted=promotion.promoted,
         promotion=promotion.reason,
         report=str(context.workspace.reports / f"{run.id}.html"),

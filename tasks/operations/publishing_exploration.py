@@ -1,5 +1,6 @@
 """Log an exploration, and register the model that assigns new rows."""
 
+from schemas.errors import RunError
 from schemas.model_info import ModelInfo
 from schemas.results import ClusteringRow, ExploreResult
 from schemas.settings import ExploreSettings
@@ -9,7 +10,9 @@ from tasks.reporting.exploration_report import Maps, exploration_files
 from tasks.runtime.files import write_whole
 from tasks.runtime.output import write_rows
 from tasks.runtime.progress import announce
-from tasks.tracking.registry import find_champion
+from tasks.tracking.champions import make_champion
+from tasks.tracking.load_check import load_failure
+from tasks.tracking.registry import find_champion, find_model
 from tasks.tracking.runs import ParentRun, parent_run
 from tasks.tracking.saving import register
 from tasks.tracking.workspace import Workspace
@@ -52,7 +55,9 @@ def publish_exploration(
         metrics = {"clusters": result.clusters} | (best.metrics if best else {})
         run.log(settings.as_params(), metrics, files | {"assignments.csv": table.read_bytes()})
         # With no target there is no score to defend, so the newest exploration is the one in use.
-        run.crown(version)
+        if failure := load_failure(find_model(workspace, name, version), found.model, audit.frame):
+            raise RunError(f"Version {version} was saved, but does not load back: {failure}")
+        make_champion(workspace, name, version, "It is the newest exploration.")
     return result
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -56,11 +57,16 @@ def score_table(
         reading, lengths = _reading(saved), list[int]()
         scorer, outcomes = _scorer(saved, settings, as_written, unreadable_columns), TruthScorer(saved, settings)
 
+        def typed(raw: pd.DataFrame) -> pd.DataFrame:
+            # A scorer of its own, which leaves the first one's counts alone.
+            lenient = settings.model_copy(update={"bad_rows": "set_aside"})
+            return pd.DataFrame(_scorer(saved, lenient, False, []).read(raw)[0])
+
         def chunks() -> Iterator[Chunk]:
             for raw in read_chunks(settings, reading):
                 outputs = scorer.score(raw)
                 if truth:
-                    outcomes.add(raw, outputs)
+                    outcomes.add(raw, outputs, partial(typed, raw))
                 yield raw, outputs
             if saved.info.format >= 2 and (more := scorer.finish()):
                 raise _ScoreAgain([*unreadable_columns, *more])

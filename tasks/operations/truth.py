@@ -1,6 +1,7 @@
 """The true target of scored rows: reading it, and scoring a model's outputs against it."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from tasks.metrics.definitions import METRICS, Scored, all_scores, defined
 from tasks.model.parsing.levels import Vocabulary
 from tasks.model.parsing.names import find_name
 from tasks.model.parsing.values import parse
+from tasks.operations.training_rows import TrainingRows
 from tasks.tracking.saved_model import SavedModel
 
 _BLANK_LABELS = ("na", "n/a")  # unless the model knows them as labels
@@ -33,10 +35,14 @@ class TruthScorer:
         self._parts: list[Scored] = []
         self._unknown: Counter[str] = Counter()
         self._unreadable = 0
+        self._training_rows = TrainingRows(saved)
 
-    def add(self, raw: pd.DataFrame, outputs: pd.DataFrame) -> None:
+    def add(self, raw: pd.DataFrame, outputs: pd.DataFrame, inputs: Callable[[], pd.DataFrame]) -> None:
+        """`inputs` gives the rows as the model reads them."""
         if (truth := self.read(raw)) is not None:
             self._parts.append(as_scored(self._saved, outputs, truth, self._labels))
+            usable = _usable(outputs, truth)
+            self._training_rows.add(inputs()[usable], truth[usable])
 
     def read(self, raw: pd.DataFrame) -> np.ndarray | None:
         """The target, if the rows hold it: numbers, or positions among the model's labels, with the position after
@@ -87,12 +93,18 @@ class TruthScorer:
         if self._unreadable:
             message = f"{name!r} is no number in {counted(self._unreadable, 'row')}, which the scores leave out."
             found.append(Finding("missing_target", name, message))
+        if trained := int(self._training_rows.mask().sum()):
+            message = (
+                f"The model was trained on {counted(trained, 'row')} of this table. They would flatter it, "
+                "so the scores leave them out."
+            )
+            found.append(Finding("training_rows", None, message))
         return found
 
     def _joined(self) -> Scored | None:
-        if not any(len(part.y) for part in self._parts):
+        if not (new := ~self._training_rows.mask()).any():
             return None
-        return Scored(*map(np.concatenate, zip(*self._parts, strict=True)))
+        return Scored(*(np.concatenate(parts)[new] for parts in zip(*self._parts, strict=True)))
 
 
 def scores_of(task: str, scored: Scored) -> dict[str, float]:
@@ -108,19 +120,33 @@ def scores_of(task: str, scored: Scored) -> dict[str, float]:
     return defined(scores)
 
 
+def _usable(outputs: pd.DataFrame, truth: np.ndarray) -> np.ndarray:
+    return np.isfinite(truth) & outputs["prediction"].notna().to_numpy()
+
+
 def as_scored(saved: SavedModel, outputs: pd.DataFrame, truth: np.ndarray, labels: list[str]) -> Scored:
     """A model's outputs beside the truth, in the order of `labels`, which need not be the model's own."""
-    usable = np.isfinite(truth) & outputs["prediction"].notna().to_numpy()
+    usable = _usable(outputs, truth)
     outputs, truth = outputs[usable], truth[usable]
     if not labels:
         values = outputs["prediction"].to_numpy(float)
         return Scored(truth, values, values, values)
     own = saved.info.labels
-    places = Vocabulary(labels).codes(own)
-    shares = np.zeros((len(truth), len(labels) + 1))  # the last column takes labels that are gone
-    shares[:, places] = outputs[[f"probability_{label}" for label in own]].to_numpy(float)
     answers, spellings = pd.factorize(outputs["prediction"])
-    chosen = places[Vocabulary(own).codes([str(spelling) for spelling in spellings])][answers]
-    return Scored(
-        truth.astype(int), shares[:, :-1], shares[:, :-1], np.where(chosen < 0, shares[:, :-1].argmax(axis=1), chosen)
+    chosen = Vocabulary(own).codes([str(spelling) for spelling in spellings])[answers]
+    shares, chosen = in_label_order(
+        outputs[[f"probability_{label}" for label in own]].to_numpy(float), chosen, own, labels
     )
+    return Scored(truth.astype(int), shares, shares, chosen)
+
+
+def in_label_order(
+    values: np.ndarray, chosen: np.ndarray, own: list[str], labels: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities and labels by the classes `own`, in the order of `labels`, which may have gained or lost some."""
+    if not labels:
+        return values, chosen
+    places = Vocabulary(labels).codes(own)
+    shares = np.zeros((len(values), len(labels) + 1))  # the last column takes the classes that are gone
+    shares[:, places] = values
+    return shares[:, :-1], np.where(places[chosen] < 0, shares[:, :-1].argmax(axis=1), places[chosen])

@@ -75,8 +75,13 @@ def find_model(workspace: Workspace, name: str | None, version: int | None = Non
             raise InputError(f"Name the model with --name: {listed(names, 20)}.")
         if name not in names:
             raise unknown("model", name, names)
-        lacks = "champion. Set one with `foldwise promote`" if version is None else f"version {version}"
-        raise InputError(f"The model {name!r} has no {lacks}.")
+        if version is not None:
+            raise InputError(f"The model {name!r} has no version {version}.")
+        newest = max((known.number for known in versions(workspace, name)), default="N")
+        raise InputError(
+            f"The model {name!r} has no champion. Use its newest version with --version {newest}, "
+            "or make that the champion with `foldwise promote`."
+        )
     if workspace.is_local:
         return SavedModel(name, version, Path(url2pathname(urlparse(uri).path)))
     from mlflow.artifacts import download_artifacts
@@ -94,23 +99,17 @@ def find_model(workspace: Workspace, name: str | None, version: int | None = Non
 
 
 def find_champion(workspace: Workspace, name: str, kind: str) -> SavedModel | None:
-    """`kind` is the command that is about to add a version, which must be the one that made the others."""
+    """`kind` is the command that is about to add a version, which must be the one that made the others.
+
+    A champion whose files are gone counts as none.
+    """
     if (version := champion_version(workspace, name)) is None:
         return None
     champion = find_model(workspace, name, version)
+    if champion.is_lost:
+        return None
     if champion.info.kind != kind:
         raise InputError(
             f"The name {name!r} belongs to a model from `foldwise {champion.info.kind}`. Pick another --name."
         )
     return champion
-
-
-def promote(workspace: Workspace, name: str, version: int) -> int | None:
-    """Make a version the champion, and return the one that was."""
-    from tasks.tracking.client import reaching
-
-    with workspace.lock("model", name), reaching(workspace) as client:
-        before = champion_version(workspace, name)
-        find_model(workspace, name, version).model  # noqa: B018 - only a model that loads may be champion
-        client.set_registered_model_alias(name, CHAMPION, str(version))
-    return before

@@ -20,7 +20,6 @@ from schemas.columns import Column
 from schemas.errors import InputError
 from tasks.tracking.client import reaching
 from tasks.tracking.mlflow_internals import track_globally
-from tasks.tracking.registry import CHAMPION
 from tasks.tracking.workspace import Workspace
 
 _OWNER = "foldwise.owner"
@@ -114,8 +113,10 @@ class ParentRun:
             r"[\w .()-]+", self._name
         ) else logged.model_uri
 
-    def crown(self, version: int) -> None:
-        self._client.set_registered_model_alias(self._name, CHAMPION, str(version))
+    def describe_version(self, version: int, description: str, tags: Mapping[str, object]) -> None:
+        self._client.update_model_version(self._name, str(version), description[:5_000])
+        for key, value in tags.items():
+            self._client.set_model_version_tag(self._name, str(version), _key(key), str(value)[:5_000])
 
 
 def _key(text: str) -> str:

@@ -34,6 +34,15 @@ class SavedModel:
             raise InputError(f"Version {self.version} of {self.name!r} was saved by a later release. Upgrade Foldwise.")
         return ModelInfo(**about)
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether even its description is gone or damaged. A model that another tool saved is not."""
+        try:
+            json.loads((self.folder / "data/foldwise/about.json").read_bytes())
+        except (FileNotFoundError, ValueError):
+            return (self.folder / "data/foldwise").exists() or not (self.folder / "MLmodel").exists()
+        return False
+
     def changed_libraries(self) -> list[str]:
         """Those whose feature release is not the one that fitted the model, and whose objects it holds."""
         pins = (line.partition("==") for line in (self.folder / "requirements.txt").read_text().split())

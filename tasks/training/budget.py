@@ -115,13 +115,14 @@ class TimeBudget:
 
     tuning_rounds, hard = 3, True
 
-    def __init__(self, race: Race, deadline: float) -> None:
-        self._race, self._end = race, deadline
+    def __init__(self, race: Race, deadline: float, refit_on_all: bool = False) -> None:
+        self._race, self._end, self._refit_on_all = race, deadline, refit_on_all
         self.total = self.left()
 
     def deadline(self) -> float:
         """Earlier as dearer models finish."""
-        return self._end - closing_seconds(self._race.trials.values(), self._race.fitter.rows.time is not None)
+        by_time = self._race.fitter.rows.time is not None
+        return self._end - closing_seconds(self._race.trials.values(), by_time, self._refit_on_all)
 
     def left(self) -> float:
         return max(0.0, self.deadline() - time.monotonic()) * self._race.runner.pool.size

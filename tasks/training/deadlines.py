@@ -36,11 +36,13 @@ class Deadlines:
         return self.end - 0.3 - 0.04 * trials
 
 
-def closing_seconds(trials: Collection[Trial], by_time: bool) -> float:
+def closing_seconds(trials: Collection[Trial], by_time: bool, refit_on_all: bool) -> float:
     """What these trials add to the closing time, since the winner must still be refitted, tested and logged."""
     finished = [trial for trial in trials if trial.status == "finished"]
     refits = [trial.seconds for trial in finished if by_time or not trial.candidate.method.averaged]
     predicting = sum(fit.predict_seconds for trial in finished for fit in trial.fits.values())
     logging = sum(0.08 if trial.status else 0.03 for trial in trials if trial.fits)
     saving = 8e-9 * sum(fit.size for trial in finished for fit in trial.fits.values())
-    return max(refits, default=0) * (2.5 if by_time else 1.2) + 0.25 * predicting + logging + saving
+    # Every member of a blend is fitted once more, on more rows than any fold had, and as a rule two at a time.
+    final = sum(sorted(trial.seconds for trial in finished)[-2:]) * (3 if by_time else 1.2) if refit_on_all else 0
+    return final + max(refits, default=0) * (2.5 if by_time else 1.2) + 0.25 * predicting + logging + saving

@@ -22,10 +22,10 @@ def fit_unit(fitter: FoldFitter, candidate: Candidate, fold: int) -> tuple[Fit, 
 
 class FitRunner:
     def __init__(self, fitter: FoldFitter, pool: Pool, store: FitStore, fit_limit: float | None) -> None:
-        self.fitter, self.pool, self._store, self._fit_limit = fitter, pool, store, fit_limit
+        self.fitter, self.pool, self.store, self._fit_limit = fitter, pool, store, fit_limit
 
     def stored(self, candidate: Candidate, fold: int) -> Fit | None:
-        return self._store.get(self._name(candidate, fold, False)) or self._store.get(self._name(candidate, fold, True))
+        return self.store.get(self._name(candidate, fold, False)) or self.store.get(self._name(candidate, fold, True))
 
     def job(
         self, candidate: Candidate, fold: int, cost: float, tag: Any, wanted: Callable[[], bool] = lambda: True
@@ -37,12 +37,12 @@ class FitRunner:
         for job, outcome in self.pool.run(jobs, deadline):
             if outcome.status == "done":
                 (candidate, fold), (fit, pickled) = job.arguments, outcome.value
-                self._store.put(self._name(candidate, fold, fit.time_limited), fit, pickled)
+                self.store.put(self._name(candidate, fold, fit.time_limited), fit, pickled)
                 outcome = Outcome("done", fit)
             yield job.tag, outcome
 
     def pipeline(self, candidate: Candidate, fold: int, fit: Fit) -> Pipeline:
-        stored = self._store.get(self._name(candidate, fold, fit.time_limited), pipeline=True)
+        stored = self.store.get(self._name(candidate, fold, fit.time_limited), pipeline=True)
         # Another run may have trimmed the store.
         return stored or pickle.loads(fit_unit(self.fitter, candidate, fold)[1])
 

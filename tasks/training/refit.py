@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from schemas.columns import Finding
 from schemas.errors import RunError
 from tasks.model.pipeline import Pipeline
 from tasks.training.fit_runner import FitRunner
@@ -26,6 +27,7 @@ class FittedModels:
     pictured: Mapping[TrialResult, Pipeline]  # for the report
     refits: Mapping[TrialResult, Fit]  # of the members that were fitted on all the training rows
     counts: Mapping[str, int]  # of fits, computed and reused
+    findings: list[Finding]
 
 
 def refit(
@@ -40,9 +42,10 @@ def refit(
     may_average = may_average and not by_time and len(folds) <= _MOST_AVERAGED
     wanted = [trial for trial in members if not (may_average and trial.candidate.method.averaged)]
     # Under --time nothing else has seen the latest rows, so the refit cannot be given up for the clock.
-    refits, counts = _fit_on_all_rows(wanted, runner, float("inf") if by_time else deadline)
-    if by_time and (lost := [trial.label for trial in wanted if trial not in refits]):
-        raise RunError(f"{lost[0]} could not be fitted on all the training rows. Raise --fit-limit, or leave it out.")
+    refits, failures, counts = fit_on_all_rows(wanted, runner, float("inf") if by_time else deadline)
+    lost = [f"{label} could not be fitted on all the training rows ({cause})" for label, cause in failures.items()]
+    if by_time and lost:
+        raise RunError(f"{lost[0]}. Raise --fit-limit, or leave it out.")
     loaded: dict[tuple[TrialResult, int], Pipeline] = {}
 
     def pipeline(trial: TrialResult, fold: int) -> Pipeline:
@@ -64,14 +67,20 @@ def refit(
         {trial: pipeline(trial, ALL_ROWS if trial in refits else 0) for trial in pictured},
         refits,
         counts,
+        [Finding("refit_failed", None, f"{loss}, so its fold models were averaged and tested.") for loss in lost],
     )
 
 
-def _fit_on_all_rows(
+def fit_on_all_rows(
     trials: list[TrialResult], runner: FitRunner, deadline: float
-) -> tuple[dict[TrialResult, Fit], Counter[str]]:
+) -> tuple[dict[TrialResult, Fit], dict[str, str], Counter[str]]:
+    """The fits; the reason for each that failed, by its label; and how many were computed and reused."""
     fits = {trial: fit for trial in trials if (fit := runner.stored(trial.candidate, ALL_ROWS))}
-    reused = len(fits)
+    reused, failures = len(fits), {}
     jobs = [runner.job(trial.candidate, ALL_ROWS, trial.cost, trial) for trial in trials if trial not in fits]
-    fits |= {trial: outcome.value for trial, outcome in runner.run(jobs, deadline) if outcome.status == "done"}
-    return fits, Counter(computed=len(fits) - reused, reused=reused)
+    for trial, outcome in runner.run(jobs, deadline):
+        if outcome.status == "done":
+            fits[trial] = outcome.value
+        else:
+            failures[trial.label] = outcome.value
+    return fits, failures, Counter(computed=len(fits) - reused, reused=reused)

@@ -27,7 +27,11 @@ _GRACE_SECONDS = 3.0
 
 def search(training: TrainingSet, runner: FitRunner, settings: Settings, deadlines: Deadlines) -> SearchResult:
     race = Race(runner)
-    budget = TimeBudget(race, deadlines.search(training.data)) if deadlines.limited else SizeBudget(race.fitter.shape)
+    budget = (
+        TimeBudget(race, deadlines.search(training.data), settings.refits)
+        if deadlines.limited
+        else SizeBudget(race.fitter.shape)
+    )
     Search(race, budget, training.scorer, settings).run()
     return SearchResult(tuple(trial.result() for trial in race.trials.values()), race.counts)
 

@@ -14,7 +14,7 @@ class FitStore:
     """A cache: any file may be missing or damaged, and is then computed again."""
 
     def __init__(self, root: Path, key: str) -> None:
-        self._root, self._folder = root, root / key
+        self.root, self._folder = root, root / key
 
     def put(self, name: str, fit: Any, pipeline: bytes) -> None:
         write_whole(self._folder / name, pickle.dumps(fit) + pipeline)
@@ -31,7 +31,7 @@ class FitStore:
     def trim(self, most_bytes: float) -> None:
         """Remove the least recently used files above the bound."""
         files = []
-        for path in self._root.glob("*/*"):
+        for path in self.root.glob("*/*"):
             with suppress(OSError):
                 files.append((path.stat(), path))
         total = sum(status.st_size for status, _ in files)

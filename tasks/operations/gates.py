@@ -1,0 +1,33 @@
+"""`--require`: bars that the test scores must clear."""
+
+import operator
+
+import numpy as np
+
+from schemas.figures import number
+from schemas.results import Gate
+from schemas.settings.training import requirement
+from tasks.metrics.definitions import choose_metric
+
+_COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+
+
+def _metric_name(name: str, task: str) -> str:
+    return choose_metric(name, task, np.zeros(1)).name
+
+
+def check_gate_names(rules: list[str], task: str) -> None:
+    for rule in rules:
+        _metric_name(requirement(rule)[0], task)
+
+
+def run_gates(rules: list[str], task: str, scores: dict[str, float]) -> list[Gate]:
+    """A score that cannot be computed does not pass."""
+    gates = []
+    for rule in rules:
+        name, comparison, bar = requirement(rule)
+        score = scores.get(name := _metric_name(name, task))
+        passed = score is not None and _COMPARISONS[comparison](score, bar)
+        found = f"there is no test score for {name}" if score is None else f"{name} is {number(score)} on the test rows"
+        gates.append(Gate(rule=rule, passed=passed, message=f"{rule} {'holds' if passed else 'fails'}: {found}"))
+    return gates

@@ -1,0 +1,66 @@
+"""Changes of champion. Each is recorded, with its time and reason, as a tag of the version that took over."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+from schemas.errors import InputError, RunError, first_line
+from tasks.tracking.registry import CHAMPION, champion_version, find_model, versions
+from tasks.tracking.sql import Version
+from tasks.tracking.workspace import Workspace
+
+PROMOTION_TAG = "promotion"  # what its own run decided of a version
+_CHANGE_TAG = "made_champion."
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class ChampionChange:
+    time: str  # ISO 8601, in UTC
+    version: int
+    before: int | None
+    reason: str
+
+
+def make_champion(workspace: Workspace, name: str, version: int, reason: str) -> int | None:
+    """Returns the version that was champion. Call under the model's lock."""
+    from tasks.tracking.client import reaching
+
+    if (before := champion_version(workspace, name)) != version:
+        now = datetime.now(UTC)
+        change = asdict(ChampionChange(now.isoformat(timespec="milliseconds"), version, before, reason[:2_000]))
+        key, record = (
+            f"{_CHANGE_TAG}{now:%Y%m%dT%H%M%S.%f}",
+            json.dumps(change | {"format": _FORMAT}, ensure_ascii=False),
+        )
+        with reaching(workspace) as client:
+            client.set_registered_model_alias(name, CHAMPION, str(version))
+            client.set_model_version_tag(name, str(version), key, record)
+    return before
+
+
+def champion_changes(workspace: Workspace, name: str) -> list[ChampionChange]:
+    """The oldest first."""
+    tags = (item for version in versions(workspace, name) for item in version.tags.items())
+    records = [json.loads(value) for key, value in tags if key.startswith(_CHANGE_TAG)]
+    changes = [ChampionChange(one["time"], one["version"], one["before"], one["reason"]) for one in records]
+    return sorted(changes, key=lambda change: change.time)
+
+
+def was_champion(version: Version) -> bool:
+    return any(key.startswith(_CHANGE_TAG) for key in version.tags)
+
+
+def promote(workspace: Workspace, name: str, version: int, reason: str | None = None) -> int | None:
+    """On a person's word, though only a model that loads. Returns the version that was champion."""
+    with workspace.lock("model", name):
+        saved = find_model(workspace, name, version)
+        try:
+            saved.model  # noqa: B018 - loads it
+        except InputError:
+            raise
+        except Exception as error:
+            raise RunError(
+                f"Version {version} of {name!r} does not load, so it is not promoted: {first_line(error)}"
+            ) from None
+        return make_champion(workspace, name, version, f"Promoted by hand: {reason}" if reason else "Promoted by hand.")
