@@ -1,23 +1,32 @@
 """Generative, neighbour, kernel, neural and concept learners."""
 
-from mlalgos.catalogue.method import Method, Params, Shape, Span, for_both
+from operator import attrgetter
+from typing import Any
+
+from mlalgos.catalogue.method import Cost, Method, Params, Shape, Span, Work, for_both
 
 EXACT_KERNEL_ROWS = 6_000
 
 
-def _kernel(shape: Shape, params: Params) -> float:
+def _kernel(shape: Shape, params: Params) -> Work:
     if shape.rows > EXACT_KERNEL_ROWS:
-        return 0.3 + shape.rows * (6e-5 + 1e-5 * shape.outputs + 5e-8 * shape.width)
-    return 0.01 + shape.rows**2 * ((1.5e-8 if shape.classes else 4e-8) + 3e-11 * shape.width)
+        return {"landmarks": 1, "rows": shape.rows, "outputs": shape.rows * shape.outputs, "cells": shape.cells}
+    return {"class_pairs" if shape.classes else "pairs": shape.rows**2, "distances": shape.rows**2 * shape.width}
 
 
-def _process(shape: Shape, params: Params) -> float:
-    rows, batch = min(shape.rows, params.get("max_rows", 4_000)), min(shape.rows, 400)
-    step = 5e-4 + batch**2 * (3e-8 + 1e-10 * shape.width) + 1e-8 * min(shape.rows, 4_000) * shape.width
-    solving = rows**2 * (5e-8 if params.get("link") == "logit" else 1e-8 + 4e-12 * rows)
-    if shape.rows > rows and params["local"] and params.get("link") != "logit":
-        solving = shape.rows * (7e-5 + 2e-7 * shape.width)
-    return params["steps"] * step + solving
+def _process(shape: Shape, params: Params) -> Work:
+    rows, batch, steps = min(shape.rows, params.get("max_rows", 4_000)), min(shape.rows, 400), params["steps"]
+    learning = {
+        "steps": steps,
+        "batch_pairs": steps * batch**2,
+        "batch_distances": steps * batch**2 * shape.width,
+        "embedded_cells": steps * min(shape.rows, 4_000) * shape.width,
+    }
+    if params.get("link") == "logit":
+        return learning | {"logit_pairs": rows**2}
+    if shape.rows > rows and params["local"]:
+        return learning | {"local_rows": shape.rows, "local_cells": shape.cells}
+    return learning | {"pairs": rows**2, "solving": rows**3}
 
 
 def _process_defaults(shape: Shape) -> Params:
@@ -26,10 +35,11 @@ def _process_defaults(shape: Shape) -> Params:
     return {"local": not rare, "steps": 70 if shape.rows > EXACT_KERNEL_ROWS and not rare else 50}
 
 
-def _network(shape: Shape, params: Params) -> float:
+def _network(shape: Shape, params: Params) -> Work:
     sizes = [shape.width, *params.get("hidden", (128, 64)), shape.outputs]
     weights = sum(a * b for a, b in zip(sizes, sizes[1:], strict=False))
-    return 0.05 + min(40 * shape.rows + 20_000, 12 * shape.rows + 200_000) * (1.2e-6 + 6e-11 * weights)
+    seen = min(40 * shape.rows + 20_000, 12 * shape.rows + 200_000)
+    return {"rows": seen, "weights": seen * weights}
 
 
 def _periodic_defaults(shape: Shape) -> Params:
@@ -38,9 +48,13 @@ def _periodic_defaults(shape: Shape) -> Params:
     return {"dropout": 0.15, "weight_decay": 0.02, "steps": 1_500}
 
 
-def _periodic(shape: Shape, params: Params) -> float:
+def _periodic(shape: Shape, params: Params) -> Work:
     steps = min(params.get("steps", 3_000), 200 + shape.rows * shape.outputs**0.5 / 10)
-    return 0.02 + 1.3 * steps * (2e-4 + 1.5e-6 * sum(params.get("hidden", (128, 128))) + 4e-6 * shape.width)
+    return {"steps": steps, "units": steps * sum(params.get("hidden", (128, 128))), "columns": steps * shape.width}
+
+
+def _inconsistency(learner: Any) -> str | None:
+    return None if learner.consistent_ else "no conjunction is consistent with the rows"
 
 
 ENTRIES = (
@@ -50,25 +64,29 @@ ENTRIES = (
         classifier="mlalgos.bayes.naive.MixedNaiveBayes",
         space={"alpha": Span(0.01, 10.0)},
         encoding="codes",
-        cost=lambda shape, params: 0.01 + 3e-8 * shape.cells * shape.outputs**0.5,
+        cost=Cost("naive_bayes", lambda shape, params: {"cells": shape.cells * shape.outputs**0.5}),
         complexity=2,
     ),
     Method(
         "lda",
         "Bell-shaped classes that share one spread; good on few rows.",
         classifier="mlalgos.bayes.discriminant.LinearDiscriminant",
-        cost=lambda shape, params: 0.01 + 5e-10 * shape.cells * shape.width + 5e-10 * shape.width**3,
+        cost=Cost("lda", lambda shape, params: {"products": shape.cells * shape.width, "solving": shape.width**3}),
         max_rows=100_000,
         max_width=2_000,
         precise=True,
         complexity=1,
+        charts=("coefficients",),
     ),
     Method(
         "qda",
         "Bell-shaped classes, each with a spread of its own.",
         classifier="mlalgos.bayes.discriminant.QuadraticDiscriminant",
         space={"shrinkage": Span(0.001, 0.9)},
-        cost=lambda shape, params: 0.01 + 5e-10 * shape.width**2 * (shape.rows + shape.width * shape.classes),
+        cost=Cost(
+            "qda",
+            lambda shape, params: {"products": shape.cells * shape.width, "solving": shape.width**3 * shape.classes},
+        ),
         max_rows=100_000,
         max_width=1_000,
         precise=True,
@@ -80,7 +98,7 @@ ENTRIES = (
         **for_both("mlalgos.neighbours.knn.Neighbours{}"),
         defaults=lambda shape: {"n_neighbors": max(1, min(15, int(shape.rows**0.5) // 2))},
         space={"n_neighbors": Span(1, 60), "weights": ("uniform", "distance")},
-        cost=lambda shape, params: 0.01 + shape.rows**2 * (5e-10 + 1e-11 * shape.width),
+        cost=Cost("knn", lambda shape, params: {"pairs": shape.rows**2, "distances": shape.rows**2 * shape.width}),
         max_rows=20_000,
         complexity=4,
     ),
@@ -90,7 +108,7 @@ ENTRIES = (
         **for_both("mlalgos.kernels.machines.SupportVector{}"),
         defaults={"exact_rows": EXACT_KERNEL_ROWS},
         space={"C": Span(0.1, 100.0), "gamma": Span(0.03, 8.0)},
-        cost=_kernel,
+        cost=Cost("svm", _kernel),
         max_rows=50_000,
         scales_target=True,
         complexity=6,
@@ -101,7 +119,7 @@ ENTRIES = (
         regressor="mlalgos.kernels.machines.KernelRidgeRegressor",
         defaults={"exact_rows": EXACT_KERNEL_ROWS},
         space={"alpha": Span(0.003, 10.0), "gamma": Span(0.03, 8.0)},
-        cost=_kernel,
+        cost=Cost("kernel_ridge", _kernel),
         max_rows=50_000,
         scales_target=True,
         complexity=6,
@@ -112,7 +130,7 @@ ENTRIES = (
         **for_both("mlalgos.kernels.gaussian_process.GaussianProcess{}"),
         space={"warp": Span(0.2, 2.0), "mix": Span(0.2, 1.5), "objective": ("leave_one_out", "evidence")},
         defaults=_process_defaults,
-        cost=_process,
+        cost=Cost("gaussian_process", _process),
         max_rows=40_000,
         max_width=1_000,
         scales_target=True,
@@ -124,11 +142,12 @@ ENTRIES = (
         "A neural network, for smooth interactions. It errs differently from trees, so it blends well.",
         **for_both("mlalgos.neural.mlp.Network{}"),
         space={"alpha": Span(1e-4, 1.0), "learning_rate": Span(1e-3, 1e-2), "hidden": ((64,), (128, 64), (256, 128))},
-        cost=_network,
+        cost=Cost("mlp", _network),
         max_rows=200_000,
         scales_target=True,
         averaged=True,
         complexity=8,
+        loss_curve=attrgetter("loss_curve_"),
     ),
     Method(
         "periodic_network",
@@ -136,11 +155,13 @@ ENTRIES = (
         **for_both("mlalgos.neural.periodic_network.PeriodicNetwork{}"),
         defaults=_periodic_defaults,
         space={"dropout": Span(0.02, 0.4), "frequency": Span(0.05, 2.0), "weight_decay": Span(0.002, 0.03)},
-        cost=_periodic,
+        cost=Cost("periodic_network", _periodic),
         max_rows=200_000,
         scales_target=True,
         averaged=True,
         complexity=9,
+        loss_curve=attrgetter("loss_curve_"),
+        time_limited=attrgetter("time_limited_"),
     ),
     Method(
         "find_s",
@@ -149,6 +170,9 @@ ENTRIES = (
         encoding="codes",
         binary_only=True,
         complexity=1,
+        cost=Cost("find_s"),
+        charts=("boundaries",),
+        remark=_inconsistency,
     ),
     Method(
         "candidate_elimination",
@@ -158,6 +182,9 @@ ENTRIES = (
         binary_only=True,
         max_width=1_000,
         complexity=2,
+        cost=Cost("candidate_elimination"),
+        charts=("boundaries",),
+        remark=_inconsistency,
     ),
     Method(
         "collaborative_filtering",
@@ -165,7 +192,7 @@ ENTRIES = (
         regressor="mlalgos.neighbours.collaborative.CollaborativeFiltering",
         space={"neighbours": Span(10, 200), "shrinkage": Span(5.0, 300.0)},
         encoding="raw",
-        cost=lambda shape, params: 0.05 + 1e-5 * shape.rows,
+        cost=Cost("collaborative_filtering", lambda shape, params: {"rows": shape.rows}),
         precise=True,
         columns=("user", "item"),
         complexity=4,

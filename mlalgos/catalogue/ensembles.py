@@ -1,8 +1,9 @@
 """Trees, and ensembles of them."""
 
 from math import log2
+from operator import attrgetter
 
-from mlalgos.catalogue.method import Method, Params, Shape, Span, for_both
+from mlalgos.catalogue.method import Cost, Method, Params, Shape, Span, Work, for_both
 
 MANY_CLASSES = 8  # boosting grows a tree for each, and from about here falls behind a network
 
@@ -26,11 +27,12 @@ def _forest_defaults(shape: Shape) -> Params:
     return {"n_estimators": 100, "max_features": features, **large, **many_classes}
 
 
-def _forest(shape: Shape, params: Params) -> float:
+def _forest(shape: Shape, params: Params) -> Work:
     rows, share = _tree_sample(shape.rows), params["max_features"]
     tried = shape.width * share if isinstance(share, float) else shape.width**0.5
-    per_tree = 6e-4 + 4e-8 * shape.rows + rows * log2(rows + 1) * (2e-8 + 1e-8 * tried) * (1 + shape.classes / 30)
-    return params["n_estimators"] * per_tree
+    trees = params["n_estimators"]
+    sorting = trees * rows * log2(rows + 1) * (1 + shape.classes / 30)
+    return {"trees": trees, "rows": trees * shape.rows, "sorting": sorting, "splits": sorting * tried}
 
 
 def _lightgbm_defaults(shape: Shape) -> Params:
@@ -43,19 +45,23 @@ def _lightgbm_defaults(shape: Shape) -> Params:
     return {"learning_rate": rate, "min_child_samples": leaf, "colsample_bytree": share, **coarse}
 
 
-def _boosting(shape: Shape, params: Params) -> float:
+def _boosting(shape: Shape, params: Params) -> Work:
     rounds = (4 + shape.rows**0.5 / 12) / params["learning_rate"] * (1 if shape.classes else 3)
     leaves = min(params.get("num_leaves", 31), shape.rows / 2 / params.get("min_child_samples", 20) + 1)
     columns = (shape.width + params.get("crosses", 0) + params.get("rotations", 0)) * params.get("colsample_bytree", 1)
-    tree = 5e-8 * shape.rows + 2.5e-9 * shape.rows * columns + leaves * (4e-6 + 8e-7 * columns)
-    tree += 5e-10 * shape.width**2  # on thousands of columns, the histograms leave the processor's cache
     rounds = min(rounds * (1.7 if params.get("extra_trees") else 1), 2000)
-    return (
-        0.02
-        + (0.15 + 4e-5 * min(shape.width, 64) ** 2) * bool(params.get("crosses"))
-        + (1e-7 + 1e-10 * shape.width) * shape.cells
-        + rounds * shape.outputs * tree * (1.1 if shape.rows < 5000 else 0.9)
-    )
+    trees, crossed = rounds * shape.outputs * (1.1 if shape.rows < 5000 else 0.9), bool(params.get("crosses"))
+    return {
+        "crosses": crossed,
+        "crossed_pairs": crossed * min(shape.width, 64) ** 2,
+        "binning": shape.cells,
+        "bundling": shape.cells * shape.width,
+        "rows": trees * shape.rows,
+        "cells": trees * shape.rows * columns,
+        "leaves": trees * leaves,
+        "histograms": trees * leaves * columns,
+        "cache_misses": trees * shape.width**2,  # on thousands of columns, the histograms leave the processor's cache
+    }
 
 
 _FOREST_SPACE = {"max_features": Span(0.1, 0.9, log=False), "min_samples_leaf": Span(2, 20)}
@@ -68,8 +74,9 @@ ENTRIES = (
         defaults=_tree_defaults,
         space={"max_depth": Span(2, 16), "min_samples_leaf": Span(1, 50)},
         encoding="onehot",
-        cost=lambda shape, params: 0.005 + 8e-9 * shape.cells * log2(shape.rows + 1),
+        cost=Cost("tree", lambda shape, params: {"sorting": shape.cells * log2(shape.rows + 1)}),
         complexity=2,
+        charts=("tree",),
     ),
     Method(
         "bagging",
@@ -78,7 +85,7 @@ ENTRIES = (
         defaults=lambda shape: {**_forest_defaults(shape), "n_estimators": 50, "max_features": 1.0},
         space={"min_samples_leaf": Span(1, 20)},
         encoding="codes",
-        cost=_forest,
+        cost=Cost("bagging", _forest),
         max_width=2_000,
         complexity=7,
     ),
@@ -89,7 +96,7 @@ ENTRIES = (
         defaults=_forest_defaults,
         space=_FOREST_SPACE,
         encoding="codes",
-        cost=_forest,
+        cost=Cost("random_forest", _forest),
         averaged=True,
         complexity=7,
     ),
@@ -100,7 +107,7 @@ ENTRIES = (
         defaults=_forest_defaults,
         space=_FOREST_SPACE,
         encoding="codes",
-        cost=lambda shape, params: 0.8 * _forest(shape, params),
+        cost=Cost("extra_trees", _forest),
         averaged=True,
         complexity=7,
     ),
@@ -109,7 +116,7 @@ ENTRIES = (
         "Small trees that each attend to the last one's mistakes. For clean labels.",
         **for_both("mlalgos.trees.forests.adaboost"),
         space={"n_estimators": Span(30, 300), "learning_rate": Span(0.05, 1.0), "max_depth": Span(1, 6)},
-        cost=lambda shape, params: 0.15 + 8e-6 * shape.cells,
+        cost=Cost("adaboost"),
         max_rows=30_000,
         max_width=2_000,
         complexity=7,
@@ -127,7 +134,7 @@ ENTRIES = (
         },
         space={"learning_rate": Span(0.02, 0.2), "max_leaf_nodes": Span(4, 128)},
         encoding="codes",
-        cost=lambda shape, params: 3 * _boosting(shape, params),
+        cost=Cost("gradient_boosting", _boosting),
         max_width=2_000,
         averaged=True,
         complexity=8,
@@ -145,10 +152,12 @@ ENTRIES = (
             "extra_trees": (False, True),
         },
         encoding="codes",
-        cost=_boosting,
+        cost=Cost("lightgbm", _boosting),
         scales_target=True,
         averaged=True,
         complexity=8,
+        loss_curve=attrgetter("loss_curve_"),
+        time_limited=attrgetter("time_limited_"),
     ),
     Method(
         "catboost",
@@ -157,7 +166,7 @@ ENTRIES = (
         defaults={"learning_rate": 0.08},
         space={"depth": Span(3, 8), "l2_leaf_reg": Span(1.0, 30.0)},
         encoding="codes",
-        cost=lambda shape, params: 5 * _boosting(shape, params),
+        cost=Cost("catboost", _boosting),
         scales_target=True,
         averaged=True,
         complexity=8,

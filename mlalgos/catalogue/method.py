@@ -1,13 +1,19 @@
 """What a catalogue entry declares."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal
 
+from mlalgos.catalogue.coefficients import SECONDS
+
 Encoding = Literal["raw", "codes", "onehot", "scaled", "ranked", "bent"]
+ModelChart = Literal[
+    "tree", "coefficients", "coefficient_intervals", "fitted_line", "ridge_path", "lasso_path", "boundaries", "variance"
+]
 Params = Mapping[str, Any]
+Work = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,20 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Cost:
+    """Seconds as a fixed part plus amounts of work, each times a coefficient that benchmarks/costs.py can fit."""
+
+    name: str  # its row of the coefficients
+    work: Callable[[Shape, Params], Work] = lambda shape, params: {"cells": shape.cells}
+
+    def terms(self, shape: Shape, params: Params) -> Work:
+        return {"fixed": 1, **self.work(shape, params)}
+
+    def __call__(self, shape: Shape, params: Params) -> float:
+        return sum(SECONDS[self.name][term] * amount for term, amount in self.terms(shape, params).items())
+
+
+@dataclass(frozen=True)
 class Method:
     name: str
     use: str
@@ -52,7 +72,7 @@ class Method:
     defaults: Params | Callable[[Shape], Params] = field(default_factory=dict)
     space: Mapping[str, Span | tuple[Any, ...]] = field(default_factory=dict)
     encoding: Encoding = "scaled"
-    # Rough seconds on one core for one fit and its predictions.
+    # Rough seconds on one core for one fit and its predictions: a guess, or a `Cost` with fitted coefficients.
     cost: Callable[[Shape, Params], float] = lambda shape, params: 2e-8 * shape.cells
     max_rows: int | None = None  # above this, it is fitted on a sample
     max_width: int | None = None  # above this, it is skipped
@@ -63,6 +83,17 @@ class Method:
     complexity: int = 5  # from 0, the baseline, to 9
     columns: tuple[str, ...] = ()  # parameters that must name a column
     extra: str | None = None  # the optional dependency that it needs
+    acronym: bool = False  # sentences write its name in capitals
+    charts: tuple[ModelChart, ...] = ()  # what the report draws of the fitted estimator
+    # Of a resampler: roughly the rows that it gives for each that it takes.
+    growth: float = 1.0
+    weighs_rows: bool = False  # it has `weights(y)` in place of `fit_resample`
+    # Asked of the estimator before it is fitted: why its settings cannot work together.
+    refusal: Callable[[Any], str | None] = lambda estimator: None
+    # Asked of the fitted estimator.
+    loss_curve: Callable[[Any], Sequence[float]] = lambda estimator: ()
+    time_limited: Callable[[Any], bool] = lambda estimator: False  # whether its `seconds` cut the fit short
+    remark: Callable[[Any], str | None] = lambda estimator: None  # for its row of the leaderboard
 
     def path(self, classification: bool) -> str | None:
         return self.classifier if classification else self.regressor

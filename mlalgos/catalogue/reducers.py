@@ -1,6 +1,6 @@
 """Reducers: extraction makes new columns, selection keeps some of the old."""
 
-from mlalgos.catalogue.method import Method, Params, Shape, for_both
+from mlalgos.catalogue.method import Cost, Method, Params, Shape, for_both
 
 
 def _components(shape: Shape) -> Params:
@@ -19,7 +19,7 @@ def _wrapper(direction: str, use: str) -> Method:
         f"{use} It searches the 60 most promising columns.",
         **for_both("mlalgos.reduction.selection.WrapperSelector"),
         defaults={"direction": direction},
-        cost=lambda shape, params: 0.2 + 5e-8 * shape.cells,
+        cost=Cost(direction),
         max_rows=50_000,
     )
 
@@ -31,14 +31,16 @@ ENTRIES = (
         "Correlated columns. Keeps 95% of the variance, or 100 components above 500 columns.",
         **for_both("sklearn.decomposition.PCA"),
         defaults=_pca,
-        cost=lambda shape, params: 0.005 + 1e-10 * shape.cells * min(shape.width, 1000),
+        cost=Cost("pca", lambda shape, params: {"products": shape.cells * min(shape.width, 1000)}),
+        acronym=True,
+        charts=("variance",),
     ),
     Method(
         "kernel_pca",
         "Rows that lie on a curved surface.",
         **for_both("sklearn.decomposition.KernelPCA"),
         defaults=lambda shape: {"n_components": min(50, shape.rows - 1), "kernel": "rbf", "eigen_solver": "randomized"},
-        cost=lambda shape, params: 0.3 + 3e-5 * shape.rows,
+        cost=Cost("kernel_pca", lambda shape, params: {"rows": shape.rows}),
         max_rows=2_000,
     ),
     Method(
@@ -46,15 +48,16 @@ ENTRIES = (
         "Counts or amounts that are sums of parts.",
         **for_both("mlalgos.reduction.extraction.NonNegativeParts"),
         defaults=_components,
-        cost=lambda shape, params: 0.1 + 3e-6 * shape.cells,
+        cost=Cost("nmf"),
         max_rows=20_000,
+        acronym=True,
     ),
     Method(
         "factor_analysis",
         "Noisy measures of a few hidden factors.",
         **for_both("sklearn.decomposition.FactorAnalysis"),
         defaults=lambda shape: {**_components(shape), "max_iter": 50},
-        cost=lambda shape, params: 0.1 + 3e-6 * shape.cells,
+        cost=Cost("factor_analysis"),
         max_rows=20_000,
         max_width=2_000,
     ),
@@ -62,7 +65,7 @@ ENTRIES = (
         "lda_projection",
         "The few directions that best part the classes.",
         classifier="sklearn.discriminant_analysis.LinearDiscriminantAnalysis",
-        cost=lambda shape, params: 0.01 + 1e-9 * shape.cells * shape.width,
+        cost=Cost("lda_projection", lambda shape, params: {"products": shape.cells * shape.width}),
         max_rows=100_000,
         max_width=2_000,
     ),
@@ -71,7 +74,7 @@ ENTRIES = (
         "A small network's code for each row, when the structure is not linear.",
         **for_both("mlalgos.reduction.extraction.AutoEncoder"),
         defaults=_components,
-        cost=lambda shape, params: 0.5 + 2e-6 * shape.cells,
+        cost=Cost("autoencoder"),
         max_rows=20_000,
     ),
     Method(
@@ -80,6 +83,7 @@ ENTRIES = (
         **for_both("mlalgos.reduction.selection.filter_selector"),
         defaults=lambda shape: {"k": min(200, (shape.width + 1) // 2)},
         max_rows=20_000,
+        cost=Cost("filter"),
     ),
     _wrapper("forward", "Add columns while a linear model gains: for a short list."),
     _wrapper("backward", "Remove columns while a linear model gains: keeps those that work only together."),
@@ -88,7 +92,7 @@ ENTRIES = (
         "embedded",
         "The columns that a forest or a lasso finds important.",
         **for_both("mlalgos.reduction.selection.embedded_selector"),
-        cost=lambda shape, params: 0.1 + 1e-6 * shape.cells,
+        cost=Cost("embedded"),
         max_rows=20_000,
     ),
 )

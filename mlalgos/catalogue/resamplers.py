@@ -1,38 +1,67 @@
 """Resamplers. Each but `none` and `weights` takes a `ratio` or `counts`."""
 
-from mlalgos.catalogue.method import Method, Params, Shape
+from mlalgos.catalogue.method import Cost, Method, Params, Shape, Work
+
+_GROWN = 1.8  # rows for each row, once the classes are even
 
 
-def _neighbours(shape: Shape, params: Params) -> float:
-    return 0.01 + 1e-7 * shape.cells + 1e-10 * min(shape.rows, 30_000) ** 2 * shape.width / 10
+def _neighbours(shape: Shape, params: Params) -> Work:
+    return {"cells": shape.cells, "distances": min(shape.rows, 30_000) ** 2 * shape.width}
 
-
-_SMOTE = "mlalgos.resampling.smote.MixedSMOTE"
 
 ENTRIES = (
     Method("none", "The rows as they are. Always competes in a search.", cost=lambda shape, params: 0),
-    Method("weights", "Weigh the classes equally, adding no rows.", "mlalgos.resampling.random.ClassWeights"),
-    Method("under", "Drop rows of the common classes, when rows are plentiful.", "mlalgos.resampling.random.Under"),
-    Method("over", "Repeat rows of the rare classes.", "mlalgos.resampling.random.Over"),
+    Method(
+        "weights",
+        "Weigh the classes equally, adding no rows.",
+        classifier="mlalgos.resampling.random.ClassWeights",
+        cost=Cost("weights"),
+        weighs_rows=True,
+    ),
+    Method(
+        "under",
+        "Drop rows of the common classes, when rows are plentiful.",
+        classifier="mlalgos.resampling.random.Under",
+        cost=Cost("under"),
+        growth=0.4,
+    ),
+    Method(
+        "over",
+        "Repeat rows of the rare classes.",
+        classifier="mlalgos.resampling.random.Over",
+        cost=Cost("over"),
+        growth=_GROWN,
+    ),
     Method(
         "cluster",
         "Even out the clusters inside each class, when a class has rare subtypes.",
-        "mlalgos.resampling.cluster.ClusterResampler",
-        cost=lambda shape, params: 0.02 + 3e-7 * shape.cells,
+        classifier="mlalgos.resampling.cluster.ClusterResampler",
+        cost=Cost("cluster"),
+        growth=_GROWN,
     ),
-    Method("smote", "New rare rows between neighbours. It helps weak learners most.", _SMOTE, cost=_neighbours),
+    Method(
+        "smote",
+        "New rare rows between neighbours. It helps weak learners most.",
+        classifier="mlalgos.resampling.smote.MixedSMOTE",
+        cost=Cost("smote", _neighbours),
+        growth=_GROWN,
+        acronym=True,
+    ),
     Method(
         "borderline_smote",
         "SMOTE from the rare rows that lie near another class.",
-        _SMOTE,
+        classifier="mlalgos.resampling.smote.MixedSMOTE",
         defaults={"seeds": "borderline"},
-        cost=_neighbours,
+        cost=Cost("borderline_smote", _neighbours),
+        growth=_GROWN,
     ),
     Method(
         "adasyn",
         "SMOTE, with more new rows where the class is harder to learn.",
-        _SMOTE,
+        classifier="mlalgos.resampling.smote.MixedSMOTE",
         defaults={"seeds": "adaptive"},
-        cost=_neighbours,
+        cost=Cost("adasyn", _neighbours),
+        growth=_GROWN,
+        acronym=True,
     ),
 )

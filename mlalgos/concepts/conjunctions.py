@@ -35,7 +35,7 @@ class FindS(BlanksAllowed, LabelFromProbability, BaseEstimator):
         return self
 
     def _generalise(self, negatives: np.ndarray) -> None:
-        self.general_ = np.empty((0, *self.specific_.shape))
+        self.general_, self.truncated_ = np.empty((0, *self.specific_.shape)), False
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """1 where S covers the row; otherwise half the share of G that does, since the hypotheses disagree."""
@@ -77,7 +77,6 @@ class CandidateElimination(FindS):
 
     def _generalise(self, negatives: np.ndarray) -> None:
         super()._generalise(negatives)
-        self.truncated_ = False
         if not self.consistent_:
             return
         general = np.repeat([[[-np.inf], [np.inf]]], negatives.shape[1], axis=2)

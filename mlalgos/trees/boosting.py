@@ -132,7 +132,7 @@ class _LightGBM(BaseEstimator):
         params = self.get_params() | _FIXED | {"min_data_in_bin": 1 if len(X) < 500 else 3}
         for own in ("categorical", "n_estimators", "crosses", "rotations", "overshoot", "seconds"):
             del params[own]
-        classes = 0
+        classes, self.loss_curve_ = 0, list[float]()
         if is_classifier(self):
             self.classes_, y = np.unique(y, return_inverse=True)
             y_val, classes = None if y_val is None else np.searchsorted(self.classes_, y_val), len(self.classes_)

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.features import Features
 from tasks.model.encoding.ordinal import OrdinalEncoder
+from tasks.model.user_code import UserCode
 
 
 @dataclass
@@ -22,6 +23,8 @@ class Pipeline:
     centre: float = 0.0
     scale: float = 1.0
     log_ceiling: float | None = None  # set where the estimator was fitted on the target's logarithm
+    user_code: UserCode | None = None  # set where the estimator is the user's own
+    charts: tuple[str, ...] = ()  # what a report can draw of it
 
     def predict(self, features: Features, shared: dict[Any, np.ndarray] | None = None) -> np.ndarray:
         """Numbers, or each class's uncalibrated share."""
@@ -40,6 +43,13 @@ class Pipeline:
         return shared[key] if self.reducer is None else self.reducer.transform(shared[key])
 
     def answer(self, X: np.ndarray) -> np.ndarray:
+        if self.user_code is None:
+            return self._answer(X)
+        with self.user_code.importable():
+            # Other pipelines share the encoded rows, and a user's estimator may write to them.
+            return self._answer(X.copy())
+
+    def _answer(self, X: np.ndarray) -> np.ndarray:
         if not self.classes:
             values = np.ravel(self.estimator.predict(X)) * self.scale + self.centre
             return values if self.log_ceiling is None else np.expm1(np.minimum(values, self.log_ceiling))
@@ -58,13 +68,8 @@ class Pipeline:
     @property
     def names(self) -> list[str]:
         """The names of the columns that the estimator sees."""
-        names = (
-            self.dense_encoder.names
-            if self.dense_encoder
-            else self.ordinal_encoder.names
-            if self.ordinal_encoder
-            else []
-        )
+        encoder = self.dense_encoder or self.ordinal_encoder
+        names = encoder.names if encoder else []
         if hasattr(self.reducer, "get_support"):
             return [name for name, kept in zip(names, self.reducer.get_support(), strict=True) if kept]
         return names if self.reducer is None else [f"component {i + 1}" for i in range(len(names))]

@@ -1,7 +1,8 @@
-"""Charts of the field: cost against score, the effect of each method, and over-fitting."""
+"""Charts that compare the candidates: cost against score, the effect of each method, and over-fitting."""
 
 import pandas as pd
 
+from mlalgos.catalogue import BASELINE_MODEL
 from schemas.results import Row
 from tasks.evaluation.leaderboard import Leaderboard
 from tasks.reporting.chart import Chart
@@ -10,7 +11,9 @@ _SHOWN = 8
 
 
 def field_charts(leaderboard: Leaderboard, metric: str) -> list[Chart]:
-    rows = [entry.row for entry in leaderboard.entries if entry.row.mean is not None and entry.row.model != "baseline"]
+    rows = [
+        entry.row for entry in leaderboard.entries if entry.row.mean is not None and entry.row.model != BASELINE_MODEL
+    ]
     charts = []
     if len(rows) > 1:
         families = list(dict.fromkeys(row.model for row in rows))
@@ -48,7 +51,7 @@ def field_charts(leaderboard: Leaderboard, metric: str) -> list[Chart]:
 
 def overfit_charts(rows: list[Row], metric: str) -> list[Chart]:
     scored = [
-        row for row in rows if row.status == "finished" and row.train_score is not None and row.model != "baseline"
+        row for row in rows if row.status == "finished" and row.train_score is not None and row.model != BASELINE_MODEL
     ]
     pairs = {row.label: (row.mean, row.train_score) for row in scored[:_SHOWN] if row.mean is not None}
     data = pd.DataFrame.from_dict(pairs, orient="index", columns=["validation rows", "training rows"])

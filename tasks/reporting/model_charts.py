@@ -1,6 +1,7 @@
-"""Each model's own picture. A portrait applies to any fitted pipeline that has the attribute it draws."""
+"""The charts of a fitted model or reducer, which its entry in the catalogue asks for by name."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,23 +11,15 @@ from tasks.preprocessing.sampling import sample_rows
 from tasks.reporting.chart import Chart, Passage, curve, joined
 from tasks.training.fold_fitter import FoldFitter
 
-Portrait = Iterator[Chart | Passage]
+Items = Iterator[Chart | Passage]
 _SHOWN = 12
 
 
 def model_charts_of(fitter: FoldFitter, label: str, pipeline: Pipeline) -> list[Chart | Passage]:
-    """A pipeline with a reducer stands for that reducer; any other, for its model."""
-    if pipeline.reducer is not None:
-        return list(_variance(pipeline))
-    return [
-        item
-        for key, portrait in PORTRAITS.items()
-        if hasattr(pipeline.estimator, key)
-        for item in portrait(fitter, label, pipeline)
-    ]
+    return [item for name in pipeline.charts for item in _CHARTS[name](fitter, label, pipeline)]
 
 
-def _tree(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+def _tree(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
     from sklearn.tree import export_text
 
     tree = pipeline.estimator
@@ -40,7 +33,11 @@ def _tree(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
     )
 
 
-def _coefficients(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+def _coefficient_intervals(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
+    return _coefficients(fitter, label, pipeline, pipeline.estimator.coef_margin_)
+
+
+def _coefficients(fitter: FoldFitter, label: str, pipeline: Pipeline, margin: np.ndarray | None = None) -> Items:
     weights = np.atleast_2d(pipeline.estimator.coef_) * pipeline.scale
     if weights.shape[1] != len(pipeline.names):
         return
@@ -49,11 +46,9 @@ def _coefficients(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrai
     )
     note = "For a rise of one standard deviation, or for holding a level."
     note += " The largest size over the classes." if len(weights) > 2 else ""
-    if (margin := getattr(pipeline.estimator, "coef_margin_", None)) is not None:
-        data, note = (
-            data.assign(low=data["value"] - margin, high=data["value"] + margin),
-            f"{note} Lines are 95% confidence intervals.",
-        )
+    if margin is not None:
+        data = data.assign(low=data["value"] - margin, high=data["value"] + margin)
+        note += " Lines are 95% confidence intervals."
     data = data.loc[data["value"].abs().nlargest(_SHOWN).index]
     yield Chart(
         f"coefficients_{label}", "bars", f"Coefficients of {label}", note, data, "Coefficient", main=margin is not None
@@ -65,7 +60,7 @@ def _sample(fitter: FoldFitter, pipeline: Pipeline) -> tuple[np.ndarray, np.ndar
     return pipeline.encode(fitter.features.take(rows), {}), fitter.rows.y[rows]
 
 
-def _fitted_line(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+def _fitted_line(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
     model, encoder = pipeline.estimator, pipeline.dense_encoder
     if encoder is None or pipeline.ordinal_encoder is None or not len(encoder.numeric) or encoder.encoding != "scaled":
         return
@@ -96,27 +91,38 @@ def _fitted_line(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait
     )
 
 
-def _path(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+def _centred_sample(fitter: FoldFitter, pipeline: Pipeline) -> tuple[np.ndarray, np.ndarray]:
+    X, y = _sample(fitter, pipeline)
+    return X - X.mean(axis=0), (y - y.mean()) / pipeline.scale
+
+
+def _chose_its_strength(model: Any) -> bool:
+    return "alphas" in model.get_params()
+
+
+def _lasso_path(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
     from sklearn.linear_model import enet_path
 
-    model = pipeline.estimator
-    if not hasattr(model, "alphas"):
-        return
-    X, y = _sample(fitter, pipeline)
-    X, y = X - X.mean(axis=0), (y - y.mean()) / pipeline.scale
-    if hasattr(model, "l1_ratio"):
+    if _chose_its_strength(model := pipeline.estimator):
+        X, y = _centred_sample(fitter, pipeline)
         strengths, weights, _ = enet_path(X, y, l1_ratio=model.l1_ratio, alphas=model.alphas_, tol=1e-3)
-    elif X.shape[1] <= 1_000:
+        yield _path_chart(label, pipeline, strengths, weights)
+
+
+def _ridge_path(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
+    if _chose_its_strength(pipeline.estimator) and len(pipeline.names) <= 1_000:
+        X, y = _centred_sample(fitter, pipeline)
         strengths, (values, vectors) = np.logspace(-2, 6, 30), np.linalg.eigh(X.T @ X)
-        weights = vectors @ (
-            (vectors.T @ (X.T @ y))[:, None] / (values[:, None] + strengths * len(y) / len(fitter.rows.y))
-        )
-    else:
-        return
+        shrunk = (vectors.T @ (X.T @ y))[:, None] / (values[:, None] + strengths * len(y) / len(fitter.rows.y))
+        yield _path_chart(label, pipeline, strengths, vectors @ shrunk)
+
+
+def _path_chart(label: str, pipeline: Pipeline, strengths: np.ndarray, weights: np.ndarray) -> Chart:
+    model = pipeline.estimator
     leading = np.argsort(-np.abs(model.coef_))[:6]
     data = joined([curve(pipeline.names[column], strengths, weights[column] * pipeline.scale) for column in leading])
     note = f"The largest coefficients as the penalty grows. The strength {model.alpha_:.3g} was chosen."
-    yield Chart(
+    return Chart(
         f"path_{label}",
         "lines",
         f"Regularisation path of {label}",
@@ -128,7 +134,7 @@ def _path(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
     )
 
 
-def _boundaries(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
+def _boundaries(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
     model = pipeline.estimator
 
     def worded(hypothesis: np.ndarray) -> str:
@@ -141,14 +147,13 @@ def _boundaries(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Portrait:
     lines = [f"S: {worded(model.specific_)}", *(f"G: {worded(hypothesis)}" for hypothesis in model.general_[:20])]
     if not model.consistent_:
         lines.append("No hypothesis is consistent with the rows: even S covers a negative one.")
-    if len(model.general_) > 20 or getattr(model, "truncated_", False):
+    if len(model.general_) > 20 or model.truncated_:
         lines.append("G has more members than are shown.")
     yield Passage(f"The boundaries of {label}", "\n".join(lines))
 
 
-def _variance(pipeline: Pipeline) -> Portrait:
-    if hasattr(pipeline.reducer, "singular_values_"):
-        yield variance_chart(pipeline.reducer.explained_variance_ratio_)
+def _variance(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
+    yield variance_chart(pipeline.reducer.explained_variance_ratio_)
 
 
 def variance_chart(shares: np.ndarray) -> Chart:
@@ -177,10 +182,13 @@ def loss_chart(label: str, losses: list[float]) -> Chart:
     )
 
 
-PORTRAITS: dict[str, Callable[[FoldFitter, str, Pipeline], Portrait]] = {
-    "tree_": _tree,
-    "coef_": _coefficients,
-    "coef_margin_": _fitted_line,
-    "alpha_": _path,
-    "specific_": _boundaries,
+_CHARTS: dict[str, Callable[[FoldFitter, str, Pipeline], Items]] = {
+    "tree": _tree,
+    "coefficients": _coefficients,
+    "coefficient_intervals": _coefficient_intervals,
+    "fitted_line": _fitted_line,
+    "ridge_path": _ridge_path,
+    "lasso_path": _lasso_path,
+    "boundaries": _boundaries,
+    "variance": _variance,
 }

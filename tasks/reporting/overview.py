@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mlalgos.catalogue import RESAMPLERS
 from tasks.metrics.definitions import Scored
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.ordinal import OrdinalEncoder
@@ -17,7 +18,8 @@ _DOTS = 1_200
 def balance_chart(fitter: FoldFitter, trials: list[TrialResult]) -> Chart:
     counts = {"as it is": np.bincount(fitter.rows.y[fitter.folds[0].train], minlength=fitter.rows.classes)}
     for trial in trials:
-        if (name := trial.candidate.resampler.name) not in ("none", "weights") and 0 in trial.fits and len(counts) < 3:
+        name = trial.candidate.resampler.name
+        if trial.candidate.is_resampled and not RESAMPLERS[name].weighs_rows and 0 in trial.fits and len(counts) < 3:
             counts.setdefault(f"after {name}", trial.fits[0].class_counts)
     order = np.argsort(-counts["as it is"], kind="stable")
     most = 18 // len(counts)

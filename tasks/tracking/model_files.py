@@ -13,6 +13,7 @@ import numpy as np
 
 from schemas.model_info import ModelInfo
 from tasks.model.table_model import TableModel
+from tasks.model.user_code import UserCode
 from tasks.runtime.versions import MODEL_LIBRARIES, ROOT
 
 _PACKAGES = ("tasks/model", "mlalgos", "schemas")
@@ -25,10 +26,14 @@ class _Pickler(cloudpickle.Pickler):
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
         self.packages: set[str] = set()
+        self.saved_packages: set[str] = set()  # the user's, which the pickle holds whole
 
     def reducer_override(self, value: Any) -> Any:
         module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
         self.packages.add(str(module).partition(".")[0])
+        if isinstance(value, UserCode):
+            self.packages |= value.libraries
+            self.saved_packages |= value.packages
         return super().reducer_override(value)
 
 
@@ -52,7 +57,7 @@ def write_data(folder: Path, model: TableModel, info: ModelInfo, keys: dict[str,
     np.savez(folder / "rows.npz", **keys)  # type: ignore[arg-type]
     libraries = {*MODEL_LIBRARIES, "mlflow", *(["pandera"] if model.contract.has_checks else [])}
     usual = {"None", "sklearn", "tasks", "mlalgos", "schemas", *MODEL_LIBRARIES, *sys.stdlib_module_names}
-    if others := pickler.packages - usual:
+    if others := pickler.packages - pickler.saved_packages - usual:
         owners = packages_distributions()  # slow, so only where it is needed
         libraries |= {name for package in others for name in owners.get(package, [])}
     return [f"{name}=={version(name)}" for name in sorted(libraries - {"foldwise"})]

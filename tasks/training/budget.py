@@ -131,8 +131,8 @@ class TimeBudget:
         if trial.fits:
             return trial.seconds * len(set(folds) - trial.fits.keys())
         seen = [other for other in self._race.trials.values() if other.fits and other.cost > 0.02]
-        kin = [other for other in seen if other.candidate.model.name == trial.candidate.model.name] or seen
-        return _estimate(trial, folds) * float(np.median([other.seconds / other.cost for other in kin] or [1]))
+        similar = [other for other in seen if other.candidate.model.name == trial.candidate.model.name] or seen
+        return _estimate(trial, folds) * float(np.median([other.seconds / other.cost for other in similar] or [1]))
 
     def charge(self, seconds: float) -> None:
         """The clock charges by itself."""

@@ -4,16 +4,14 @@ import sys
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.util import find_spec
-from itertools import product
-from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
-from mlalgos.catalogue import MODELS, REDUCERS, RESAMPLERS
-from mlalgos.catalogue.method import Encoding, Method, Shape
+from mlalgos.catalogue import BASELINE_MODEL, ENCODING_COSTS, MODELS, REDUCERS, RESAMPLERS
+from mlalgos.catalogue.method import Encoding, Method, ModelChart, Shape
 from schemas.errors import InputError, unknown
 from schemas.settings import Settings
 from tasks.runtime.versions import digest
+from tasks.training.own_models import OwnModel, is_own, load_own, own_name
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,7 @@ class Candidate:
     encoding: Encoding | None = None  # in place of the model's own
     log_target: bool = False
     multiclass: str = "native"
-    own: Any = field(default=None, repr=False)  # the user's estimator, where the model is not the catalogue's
-    own_version: str = ""
+    own: OwnModel | None = None  # where the model is not the catalogue's
 
     @cached_property
     def key(self) -> str:
@@ -50,11 +47,12 @@ class Candidate:
 
     @property
     def method(self) -> Method:
-        if self.own is None:
-            return MODELS[self.model.name]
-        return Method(
-            self.model.name, "", self.model.name, self.model.name, cost=lambda shape, params: 1e-6 * shape.cells
-        )
+        return self.own.method if self.own else MODELS[self.model.name]
+
+    @property
+    def charts(self) -> tuple[ModelChart, ...]:
+        """What the report draws of it. With a reducer it stands for that reducer; without, for its model."""
+        return (self.method if self.reducer == NONE else REDUCERS[self.reducer.name]).charts
 
     @property
     def encoded_as(self) -> Encoding:
@@ -76,7 +74,7 @@ class Candidate:
 
     def shape(self, codes: Shape, dense_width: int) -> Shape:
         """Roughly what the model will be fitted on."""
-        rows = codes.rows * {"none": 1, "weights": 1, "under": 0.4}.get(self.resampler.name, 1.8)
+        rows = codes.rows * RESAMPLERS[self.resampler.name].growth
         width = codes.width if self.encoded_as in ("raw", "codes") else dense_width
         width += 7 * min(codes.width, 100) if self.encoded_as == "bent" else 0
         width = width if self.reducer == NONE else min(width, 200)
@@ -87,8 +85,8 @@ class Candidate:
         shape, dense = self.shape(codes, dense_width), replace(codes, width=dense_width)
         seconds = self.method.cost(shape, self.method.settings(shape, self.model.params))
         seconds += RESAMPLERS[self.resampler.name].cost(codes, {}) + REDUCERS[self.reducer.name].cost(dense, {})
-        encoding = {"raw": 0, "codes": 1e-8 * codes.cells}.get(self.encoded_as, 1.5e-8 * dense.cells)
-        return 0.005 + encoding + seconds * (codes.outputs if self.multiclass != "native" else 1)
+        kind, encoded = (self.encoded_as, codes) if self.encoded_as in ("raw", "codes") else ("scaled", dense)
+        return ENCODING_COSTS[kind](encoded, {}) + seconds * (codes.outputs if self.multiclass != "native" else 1)
 
     def obstacle(self, codes: Shape, dense_width: int) -> str | None:
         """Why this combination is skipped, if it is."""
@@ -111,35 +109,33 @@ class Candidate:
         if method.columns and self.reducer != NONE:
             return f"{method.name} needs its columns whole, which a reducer would mix"
         estimator = self.estimator(codes)
-        if self.resampler.name == "weights":
+        if RESAMPLERS[self.resampler.name].weighs_rows:
             from sklearn.utils.validation import has_fit_parameter
 
             if not has_fit_parameter(estimator, "sample_weight"):
                 return f"{method.name} takes no row weights here; the resampler over does the same job"
-        return estimator.refusal() if hasattr(estimator, "refusal") else None
+        return method.refusal(estimator.estimator if self.is_wrapped(codes.classes) else estimator)
 
     def estimator(self, shape: Shape) -> Any:
-        from sklearn.base import clone
         from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
-        if self.own is None:
-            estimator = self.method.build(shape, self.model.params)
-        else:
-            estimator = clone(self.own, safe=False)
-            unseeded = getattr(estimator, "random_state", 0) is None
-            if params := ({"random_state": shape.seed} if unseeded else {}) | self.model.params:
-                estimator.set_params(**params)
-        if shape.classes > 2 and self.multiclass != "native":
-            return (OneVsRestClassifier if self.multiclass == "ovr" else OneVsOneClassifier)(estimator)
-        return estimator
+        params = self.model.params
+        estimator = self.own.build(shape.seed, params) if self.own else self.method.build(shape, params)
+        if not self.is_wrapped(shape.classes):
+            return estimator
+        return (OneVsRestClassifier if self.multiclass == "ovr" else OneVsOneClassifier)(estimator)
+
+    def is_wrapped(self, classes: int) -> bool:
+        """Whether its estimator is a wrapper that holds one for each class, or for each pair."""
+        return classes > 2 and self.multiclass != "native"
 
 
-BASELINE = Candidate(Step("baseline"))
+BASELINE = Candidate(Step(BASELINE_MODEL))
 
 
 def check_names(settings: Settings) -> None:
     """Refuse unknown methods. Quick, so that it can run before anything starts."""
-    named = [name for name in settings.models if isinstance(name, str) and not _is_import_path(name)]
+    named = [name for name in settings.models if not is_own(name)]
     for what, names, known in (
         ("model", named, MODELS),
         ("resampler", settings.resamplers, RESAMPLERS),
@@ -150,7 +146,7 @@ def check_names(settings: Settings) -> None:
                 raise unknown(what, str(name), known)
             if name in known and (extra := known[name].extra) and not find_spec(extra):
                 raise InputError(f'{name} is an extra. Install it with: pip install ".[{extra}]"')
-    methods = [*MODELS, *RESAMPLERS, *REDUCERS, *(_own_name(model) for model in settings.models if model not in named)]
+    methods = [*MODELS, *RESAMPLERS, *REDUCERS, *(own_name(model) for model in settings.models if is_own(model))]
     for name in settings.params.keys() - set(methods):
         raise unknown("method in params:", name, methods)
 
@@ -161,87 +157,5 @@ def key_columns(settings: Settings) -> list[str]:
     return [str(params[key]) for method, params in named for key in method.columns if key in params]
 
 
-def named_grid(settings: Settings, classification: bool, models: list[Any]) -> list[Candidate]:
-    """Every combination of the models with the named resamplers and reducers, and of their listed settings."""
-
-    def steps(names: list[str], known: dict[str, Method]) -> list[Step]:
-        names = _expand(names, known, classification) or ["none"]
-        names = names if settings.exhaustive else ["none", *names]
-        return [step for name in dict.fromkeys(names) for step in variants(name, settings, known[name], classification)]
-
-    grid = []
-    for model in _expand(models, MODELS, classification):
-        base = Candidate(Step(model)) if isinstance(model, str) and model in MODELS else _own(model)
-        if base != BASELINE:
-            method = base.method if base.own is None else None
-            grid += [
-                replace(base, model=step, resampler=resampler, reducer=reducer, multiclass=settings.multiclass)
-                for step in variants(base.model.name, settings, method, classification)
-                for resampler, reducer in product(
-                    steps(settings.resamplers, RESAMPLERS), steps(settings.reducers, REDUCERS)
-                )
-            ]
-    return grid
-
-
-def variants(name: str, settings: Settings, method: Method | None, classification: bool) -> list[Step]:
-    params = settings.params.get(name, {})
-    if params and method is not None and (name == "none" or method.path(classification)):
-        valid = [] if name == "none" else method.keys(classification)
-        for key in params.keys() - set(valid):
-            raise unknown(f"hyper-parameter of {name}:", key, valid)
-    choices = [value if isinstance(value, list) and value else [value] for value in params.values()]
-    return [Step(name, dict(zip(params, values, strict=True))) for values in product(*choices)]
-
-
-def _expand(names: list[Any], known: dict[str, Method], classification: bool) -> list[Any]:
-    fitting = [name for name, entry in known.items() if name == "none" or entry.path(classification)]
-    every = [name for name in fitting if not known[name].extra and not known[name].columns]
-    return [one for name in names for one in (every if isinstance(name, str) and name == "all" else [name])]
-
-
-def _is_import_path(name: str) -> bool:
-    return "." in name or ":" in name
-
-
-def _own_name(model: Any) -> str:
-    if isinstance(model, str):
-        return model.replace(":", ".").rpartition(".")[2]
-    return model.__name__ if isinstance(model, type) else type(model).__name__
-
-
 def own_versions(settings: Settings) -> list[str]:
-    return [
-        _own(model).own_version for model in settings.models if not isinstance(model, str) or _is_import_path(model)
-    ]
-
-
-def _own(model: Any) -> Candidate:
-    import cloudpickle
-
-    try:
-        found = resolve_name(model) if isinstance(model, str) else model
-        estimator = found() if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")) else found
-    except Exception as error:
-        raise InputError(
-            f"Cannot make the model {model!r}: {error}. Give an import path such as my_module:MyModel."
-        ) from None
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
-        raise InputError(f"The model {model!r} has no fit and predict methods. Give a scikit-learn estimator.")
-    parts = [estimator, *(estimator.get_params().values() if hasattr(estimator, "get_params") else [])]
-    sources = []
-    for name in sorted(
-        {part.__module__ if callable(part) and hasattr(part, "__name__") else type(part).__module__ for part in parts}
-        - {None}
-    ):
-        file = getattr(sys.modules.get(name), "__file__", None)
-        installed = name.partition(".")[0] in (*sys.stdlib_module_names, "mlalgos", "__main__") or "-packages" in str(
-            file
-        )
-        if file and not installed:
-            # The saved model must carry code that no requirement would install.
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            sources.append(Path(file).read_bytes())
-    # A class from a script or notebook has no file; its pickle holds its code.
-    state = cloudpickle.dumps(estimator if not sources else [repr(part) for part in parts])
-    return Candidate(Step(_own_name(model)), own=estimator, own_version=digest(state, *sources))
+    return [load_own(model).code.digest for model in settings.models if is_own(model)]

@@ -1,45 +1,26 @@
-"""The training rows, and the tree of work that candidates share: fold, codes, resampler, encoding, reducer, model."""
+"""The training rows, and the unit of work: one candidate fitted on one fold."""
 
 import time
-from collections import OrderedDict
-from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
-from mlalgos.catalogue import REDUCERS, RESAMPLERS
 from mlalgos.catalogue.method import Shape
-from tasks.model.encoding.dense import DenseEncoder, hot_levels
+from tasks.model.encoding.dense import hot_levels
 from tasks.model.encoding.features import Features, Featurizer
-from tasks.model.encoding.ordinal import OrdinalEncoder
-from tasks.model.parsing.levels import Vocabulary
 from tasks.model.pipeline import Pipeline
 from tasks.preprocessing.sampling import sample_rows
 from tasks.preprocessing.splits import Fold, Rows
 from tasks.runtime.versions import code_version, digest
-from tasks.training.candidates import NONE, Candidate, Step
+from tasks.training.batches import Batch, BatchMaker
+from tasks.training.candidates import NONE, Candidate
 
 ALL_ROWS = -1  # the fold number of a refit
-_CACHE_BYTES = 200_000_000
 _TRAIN_SAMPLE = 1_000
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Rows on their way to a model, with those held out for its early stopping."""
-
-    X: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray | None = None
-    X_stop: np.ndarray | None = None
-    y_stop: np.ndarray | None = None
-
-    def through(self, transform: Callable[[np.ndarray], np.ndarray]) -> "Batch":
-        return replace(self, X=transform(self.X), X_stop=None if self.X_stop is None else transform(self.X_stop))
 
 
 @dataclass(frozen=True)
@@ -73,7 +54,7 @@ class FoldFitter:
         self.labels, self.seed = labels, seed
         self.row_cap: int | None = None  # set when the clock cannot afford every row
         self.fit_seconds: float | None = None  # for the models that can stop at any time
-        self._nodes: OrderedDict[Any, tuple[Any, int]] = OrderedDict()
+        self.batches = BatchMaker(featurizer, features, rows, labels, seed)
 
     @cached_property
     def key(self) -> str:
@@ -115,26 +96,28 @@ class FoldFitter:
         predicted = time.perf_counter()
         if not np.isfinite(predictions).all():
             raise ValueError("it predicted values that are not finite")
-        seen = split.train[sample_rows(self.rows.y[split.train], self.rows.classes, _TRAIN_SAMPLE, self.seed)][
-            : None if fold == 0 else 0
-        ]
-        counts = np.bincount(batch.y, minlength=self.rows.classes) if self.rows.classes else np.empty(0, int)
-        curve = [float(loss) for loss in getattr(pipeline.estimator, "loss_curve_", [])]
-        if not getattr(pipeline.estimator, "consistent_", True):
-            remark = "no conjunction is consistent with the rows"
-        if time_limited := bool(getattr(pipeline.estimator, "time_limited_", False)):
-            remark = ", and ".join(filter(None, [remark, "stopped early for the time limit"]))
-        return Fit(
-            predictions,
-            seen,
-            self.predict(pipeline, seen),
-            counts,
-            _settings(pipeline.estimator),
-            curve,
+        seen = split.train[:0]
+        if fold == 0:
+            seen = split.train[sample_rows(self.rows.y[split.train], self.rows.classes, _TRAIN_SAMPLE, self.seed)]
+        method, wrapped = candidate.method, candidate.is_wrapped(self.rows.classes)
+        estimators = pipeline.estimator.estimators_ if wrapped else [pipeline.estimator]
+        time_limited = any(map(method.time_limited, estimators))
+        remarks = [
             remark,
-            fitted - start,
-            predicted - fitted,
-            time_limited,
+            *map(method.remark, estimators),
+            "stopped early for the time limit" if time_limited else None,
+        ]
+        return Fit(
+            predictions=predictions,
+            train_rows=seen,
+            train_predictions=self.predict(pipeline, seen),
+            class_counts=np.bincount(batch.y, minlength=self.rows.classes) if self.rows.classes else np.empty(0, int),
+            settings=_settings(pipeline.estimator),
+            loss_curve=[] if wrapped else [float(loss) for loss in method.loss_curve(pipeline.estimator)],
+            remark=", and ".join(dict.fromkeys(filter(None, remarks))) or None,
+            seconds=fitted - start,
+            predict_seconds=predicted - fitted,
+            time_limited=time_limited,
         ), pipeline
 
     def predict(self, pipeline: Pipeline, rows: np.ndarray) -> np.ndarray:
@@ -150,144 +133,53 @@ class FoldFitter:
         # Sampling early spares the encodings too, but a resampler must see the true counts.
         cap = min(self.row_cap or given, (candidate.resampler == NONE and method.max_rows) or given)
         train = train[sample_rows(self.rows.y[train], classes, cap, self.seed)]
-        pipeline = Pipeline(None, classes, rows=digest(train))
-        if candidate.encoded_as == "raw":
-            batch = Batch(self.features.values[train], self.rows.y[train])
-            shape = self._shape(batch, names=tuple(self.featurizer.names))
-        else:
-            batch = self._encoded(candidate, train, pipeline)
-            ordinal = pipeline.ordinal_encoder
-            kinds = (
-                {"categorical": tuple(ordinal.categorical), "words": tuple(ordinal.words)}
-                if ordinal and not pipeline.dense_encoder
-                else {}
-            )
-            if method.max_rows and len(batch.y) > method.max_rows:
-                rows = sample_rows(batch.y, classes, method.max_rows, self.seed)
-                batch = replace(
-                    batch,
-                    X=batch.X[rows],
-                    y=batch.y[rows],
-                    weights=None if batch.weights is None else batch.weights[rows],
-                )
-            shape = self._shape(batch, **kinds)
-        if candidate.log_target:
-            batch = replace(batch, y=np.log1p(batch.y), y_stop=None if batch.y_stop is None else np.log1p(batch.y_stop))
-            pipeline.log_ceiling = float(batch.y.max())
-        if method.scales_target and not classes:
-            pipeline.centre, pipeline.scale = float(batch.y.mean()), float(batch.y.std()) or 1.0
-        # Fold models that will be averaged gain from differing in their random choices too.
-        seed = (self.seed + int(pipeline.rows[:6], 16)) % 2**30 if method.averaged else self.seed
-        pipeline.estimator = candidate.estimator(replace(shape, seed=seed, seconds=self.fit_seconds))
-        extra: dict[str, Any] = {} if batch.weights is None else {"sample_weight": batch.weights}
-
-        def target(y: Any) -> np.ndarray:
-            return y if classes else (y - pipeline.centre) / pipeline.scale
-
-        if batch.y_stop is not None:
-            extra |= {"X_val": batch.X_stop, "y_val": target(batch.y_stop)}
-            if candidate.resampler != NONE and has_fit_parameter(pipeline.estimator, "sample_weight_val"):
-                # The real rows are weighed to the resampled balance, or the model would stop for being off that alone.
-                share = (
-                    np.bincount(batch.y, batch.weights, classes)[batch.y_stop] / np.bincount(batch.y_stop)[batch.y_stop]
-                )
-                # They grow or shrink as the rest did, since some models go on to train on them.
-                extra["sample_weight_val"] = share / share.mean() * len(batch.y) / (len(train) - len(batch.y_stop))
-        pipeline.estimator.fit(batch.X.astype(float) if method.precise else batch.X, target(batch.y), **extra)
-        sampled = len(train) < given or len(batch.y) == method.max_rows
-        return (
-            pipeline,
-            batch,
-            f"fitted on a sample of {min(len(train), method.max_rows or given):,} rows" if sampled else None,
-        )
-
-    def _encoded(self, candidate: Candidate, train: np.ndarray, pipeline: Pipeline) -> Batch:
-        key: tuple[Any, ...] = (pipeline.rows,)
-        ordinal, codes = self._node(key, lambda: self._code(train))
-        pipeline.ordinal_encoder = ordinal
         stops = candidate.own is None and has_fit_parameter(candidate.estimator(self.shape), "X_val")
-        key += (stops, repr(candidate.resampler))
-        batch = self._node(key, lambda: self._resample(candidate.resampler, ordinal, self._batch(codes, train, stops)))
-        if (encoding := candidate.encoded_as) == "codes":
-            return batch
-        pipeline.dense_encoder = encoder = self._node(
-            (pipeline.rows, encoding), lambda: DenseEncoder(encoding, ordinal, codes)
-        )
-        dense = self._node((*key, encoding), lambda: batch.through(encoder.transform))
-        if candidate.reducer == NONE:
-            return dense
-        pipeline.reducer, reduced = self._node(
-            (*key, encoding, repr(candidate.reducer)), lambda: self._reduce(candidate.reducer, dense)
-        )
-        return reduced
+        pipeline, batch = self.batches.make(candidate, train, stops)
+        if method.max_rows and len(batch.y) > method.max_rows:
+            batch = batch.take(sample_rows(batch.y, classes, method.max_rows, self.seed))
+        pipeline.user_code = candidate.own.code if candidate.own else None
+        pipeline.charts = () if candidate.reducer == NONE and candidate.is_wrapped(classes) else candidate.charts
+        with pipeline.user_code.importable() if pipeline.user_code else nullcontext():
+            pipeline.estimator = candidate.estimator(self._model_shape(candidate, pipeline, batch))
+            _fit_estimator(candidate, pipeline, batch, len(train))
+        sampled = len(train) < given or len(batch.y) == method.max_rows
+        remark = f"fitted on a sample of {min(len(train), method.max_rows or given):,} rows" if sampled else None
+        return pipeline, batch, remark
 
-    def _code(self, train: np.ndarray) -> tuple[OrdinalEncoder, np.ndarray]:
-        ordinal = OrdinalEncoder()
-        parts = pd.util.hash_array(self.rows.units[train] + self.seed) % np.uint64(5)
-        return ordinal, ordinal.fit_transform(
-            self.featurizer, self.features.take(train), self.rows.y[train], self.rows.classes, parts
-        )
+    def _model_shape(self, candidate: Candidate, pipeline: Pipeline, batch: Batch) -> Shape:
+        # Fold models that will be averaged gain from differing in their random choices too.
+        seed = (self.seed + int(pipeline.rows[:6], 16)) % 2**30 if candidate.method.averaged else self.seed
+        shape = batch.shape(self.rows.classes, seed, seconds=self.fit_seconds)
+        if (ordinal := pipeline.ordinal_encoder) is None:
+            return replace(shape, names=tuple(self.featurizer.names))
+        if pipeline.dense_encoder is None:
+            return replace(shape, categorical=tuple(ordinal.categorical), words=tuple(ordinal.words))
+        return shape
 
-    def _batch(self, codes: np.ndarray, train: np.ndarray, stops: bool) -> Batch:
-        y = self.rows.y[train]
-        if stops:
-            share = float(np.clip(1_200 / len(y), 0.05, 0.2))
-            split = self.rows.take(train).part_off(share, self.seed + int(train.sum() % 997))
-            stop = split.valid[np.isin(y[split.valid], y[split.train])] if self.rows.classes else split.valid
-            # Stopping must not cost a class, nor rest on a handful of rows.
-            whole = not self.rows.classes or len(np.unique(y[split.train])) == len(np.unique(y))
-            if whole and len(stop) >= 10 and len(split.train) >= len(y) / 2 and np.ptp(y[stop]):
-                return Batch(codes[split.train], y[split.train], None, codes[stop], y[stop])
-        return Batch(codes, y)
 
-    def _resample(self, step: Step, ordinal: OrdinalEncoder, batch: Batch) -> Batch:
-        if step == NONE:
-            return batch
-        by_label = {key: self._by_class(value) for key, value in step.params.items() if isinstance(value, dict)}
-        resampler = RESAMPLERS[step.name].build(
-            self._shape(batch, categorical=tuple(ordinal.categorical)), step.params | by_label
-        )
-        if hasattr(resampler, "weights"):
-            return replace(batch, weights=resampler.weights(batch.y))
-        X, y = resampler.fit_resample(batch.X, batch.y)
-        return replace(batch, X=X, y=y)
-
-    def _by_class(self, by_label: dict[Any, Any]) -> dict[int, Any]:
-        codes = Vocabulary(self.labels).codes([str(label) for label in by_label])
-        if (codes < 0).any():
-            raise ValueError(f"its settings name a class that is not one of {', '.join(self.labels)}")
-        return dict(zip(codes.tolist(), by_label.values(), strict=True))
-
-    def _reduce(self, step: Step, batch: Batch) -> tuple[Any, Batch]:
-        method = REDUCERS[step.name]
-        rows = sample_rows(batch.y, self.rows.classes, method.max_rows or 100_000, self.seed)
-        sample = Batch(batch.X[rows].astype(float), batch.y[rows])
-        reducer = method.build(self._shape(sample), step.params).fit(sample.X, sample.y)
-
-        def transform(X: np.ndarray) -> np.ndarray:
-            return np.vstack(
-                [reducer.transform(X[start : start + 5_000].astype(float)) for start in range(0, len(X), 5_000)],
-                dtype=np.float32,
-            )
-
-        return reducer, batch.through(transform)
-
-    def _shape(self, batch: Batch, **kinds: Any) -> Shape:
-        classes = self.rows.classes
-        impurity = 1 - ((np.bincount(batch.y) / len(batch.y)) ** 2).sum() if classes else batch.y.var()
-        return Shape(len(batch.X), batch.X.shape[1], classes, float(impurity), seed=self.seed, **kinds)
-
-    def _node(self, key: Any, compute: Callable[[], Any]) -> Any:
-        """A node of the tree, computed once while memory allows."""
-        if key not in self._nodes:
-            node = compute()
-            last = node[-1] if isinstance(node, tuple) else node
-            self._nodes[key] = node, getattr(getattr(last, "X", last), "nbytes", 0)
-        self._nodes.move_to_end(key)
-        node = self._nodes[key][0]
-        while sum(size for _, size in self._nodes.values()) > _CACHE_BYTES or len(self._nodes) > 500:
-            self._nodes.popitem(last=False)
-        return node
+def _fit_estimator(candidate: Candidate, pipeline: Pipeline, batch: Batch, real_rows: int) -> None:
+    """Also tells the pipeline how to undo what is done to the target."""
+    if candidate.log_target:
+        batch = batch.with_target(np.log1p)
+        pipeline.log_ceiling = float(batch.y.max())
+    if not pipeline.classes:
+        if candidate.method.scales_target:
+            pipeline.centre, pipeline.scale = float(batch.y.mean()), float(batch.y.std()) or 1.0
+        batch = batch.with_target(lambda y: (y - pipeline.centre) / pipeline.scale)
+    arrays = {} if batch.weights is None else {"sample_weight": batch.weights}
+    if batch.X_stop is not None and batch.y_stop is not None:
+        arrays |= {"X_val": batch.X_stop, "y_val": batch.y_stop}
+        if candidate.is_resampled and has_fit_parameter(pipeline.estimator, "sample_weight_val"):
+            # The real rows are weighed to the resampled balance, or the model would stop for being off that alone.
+            balance = np.bincount(batch.y, batch.weights, pipeline.classes)
+            share = balance[batch.y_stop] / np.bincount(batch.y_stop)[batch.y_stop]
+            # They grow or shrink as the rest did, since some models go on to train on them.
+            arrays["sample_weight_val"] = share / share.mean() * len(batch.y) / (real_rows - len(batch.y_stop))
+    X, y = batch.X.astype(float) if candidate.method.precise else batch.X, batch.y
+    if candidate.own:
+        # Other candidates share the batch, and a user's estimator may write to what it is given.
+        X, y, arrays = X.copy(), y.copy(), {name: array.copy() for name, array in arrays.items()}
+    pipeline.estimator.fit(X, y, **arrays)
 
 
 def _settings(estimator: Any) -> dict[str, str]:

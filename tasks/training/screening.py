@@ -30,9 +30,9 @@ class Screening:
         if not trials:
             return {}
         if set(trials) != self._weights.keys():
-            field = contenders({trial: self._scorer.of(trial, self.folds) for trial in trials})
+            scores = contenders({trial: self._scorer.of(trial, self.folds) for trial in trials})
             weights = dict.fromkeys(trials, 0.0) | dict(
-                zip(field, Blender(list(field.values())).weights(), strict=True)
+                zip(scores, Blender(list(scores.values())).weights(), strict=True)
             )
             best = max(trials, key=self.merit)
             trials.sort(key=lambda trial: (trial is not best, -weights[trial], -self.merit(trial)))

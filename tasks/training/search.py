@@ -10,9 +10,10 @@ from tasks.metrics.out_of_fold import OutOfFoldScorer
 from tasks.runtime.pool import OUT_OF_TIME
 from tasks.runtime.progress import announce
 from tasks.training.budget import Budget, SizeBudget, TimeBudget
-from tasks.training.candidates import BASELINE, Candidate, named_grid
+from tasks.training.candidates import BASELINE, Candidate
 from tasks.training.deadlines import Deadlines
 from tasks.training.fit_runner import FitRunner
+from tasks.training.grid import named_grid
 from tasks.training.portfolio import initial_candidates
 from tasks.training.race import Race
 from tasks.training.screening import Screening
@@ -48,7 +49,7 @@ class Search:
             grid = named_grid(self.settings, self.scorer.task != "regression", self.settings.models or ["all"])
             trials = [self.race.enter(candidate) for candidate in grid]
             self._expected = sum(trial.cost for trial in trials) * len(self.every)
-            self._secure(trials)
+            self._fit_fallbacks(trials)
             self._fit(self.budget.order(product(trials, self.every)))
         else:
             self._search()
@@ -59,25 +60,25 @@ class Search:
         trials = [self.race.enter(candidate) for candidate in required]
         whole = sum(self._estimate(candidate) for candidate in [*required, *optional, *ablations]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
-        self._secure(trials)
+        self._fit_fallbacks(trials)
         self._screen(trials, optional, self.budget.urgent(trials, len(self.every)))
         self._promote()
         for number in range(self.budget.tuning_rounds):
             if self.budget.left() < 0.08 * self.budget.total:
                 break
-            # What the first round had no room for is still a better bet than a tuned twin.
+            # What the first round had no room for is still a better bet than a tuned variant.
             self._screen([], [*optional, *ablations], proposals=self._proposals(number))
             self._promote()
         # A leader can still fail on a later fold.
-        for trial in (field := self.screening.weights()):
-            if not any(other.status == "finished" for other in field):
+        for trial in (screened := self.screening.weights()):
+            if not any(other.status == "finished" for other in screened):
                 self._fit(product([trial], self.every))
 
     def _estimate(self, candidate: Candidate) -> float:
         known = self.race.trials.get(candidate.key)
         return known.cost if known else candidate.cost(self.race.fitter.shape, self.race.fitter.dense_width)
 
-    def _secure(self, trials: list[Trial]) -> None:
+    def _fit_fallbacks(self, trials: list[Trial]) -> None:
         """The baseline; and against the clock, the quickest model, so that there is a result whatever happens."""
         baseline = self.race.enter(BASELINE)
         self.race.run([(baseline, fold) for fold in self.every])
@@ -121,18 +122,18 @@ class Search:
 
     def _commitment(self, started: Iterable[Trial]) -> float:
         """What it would cost to finish those that look useful, and a share of those still being screened."""
-        field = self.screening.weights()
-        odds = {trial: min(1, weight / _SURE_WEIGHT) for trial, weight in field.items()}
-        odds |= {trial: 0.6 for trial in started if trial not in field and trial.sound}
+        screened = self.screening.weights()
+        odds = {trial: min(1, weight / _SURE_WEIGHT) for trial, weight in screened.items()}
+        odds |= {trial: 0.6 for trial in started if trial not in screened and trial.sound}
         return sum(chance * self.budget.price(trial, self.every) for trial, chance in odds.items())
 
     def _promote(self) -> None:
         if len(self.screening.folds) == len(self.every):
             return
-        field = self.screening.weights()
-        leaders = sorted(field, key=self.screening.merit, reverse=True)[:_FINALISTS]
+        screened = self.screening.weights()
+        leaders = sorted(screened, key=self.screening.merit, reverse=True)[:_FINALISTS]
         room, chosen = 0.95 * self.budget.left(), list[Trial]()
-        for trial, weight in field.items():
+        for trial, weight in screened.items():
             price = self.budget.price(trial, self.every)
             # A candidate that loses alone may still help the blend; and a very cheap one costs nothing to finish.
             promising = weight > 0 or trial in leaders or price < 0.005 * self.budget.total

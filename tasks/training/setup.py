@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from mlalgos.catalogue.ensembles import MANY_CLASSES
+from mlalgos.portfolio import SAMPLED_FOR
 from schemas.settings import Settings
 from tasks.metrics.definitions import choose_metric
 from tasks.metrics.out_of_fold import OutOfFoldScorer
@@ -57,7 +58,7 @@ def make_fitter(
         fitter.fit_seconds = None if settings.exhaustive else math.ceil(2 * room) / 2
         # Where the classes are many a network leads, whose cost hardly grows with them.
         classes = fitter.rows.classes if fitter.rows.classes < MANY_CLASSES else 3
-        boosted = Candidate(Step("lightgbm"))
-        while fitter.shape.rows > 2_000 and boosted.cost(replace(fitter.shape, classes=classes), 0) > room:
+        leader = Candidate(Step(SAMPLED_FOR))
+        while fitter.shape.rows > 2_000 and leader.cost(replace(fitter.shape, classes=classes), 0) > room:
             fitter.row_cap = int(fitter.shape.rows / 1.5)
     return fitter

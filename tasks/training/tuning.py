@@ -14,7 +14,7 @@ _AT_ONCE, _MODELS = 4, 3
 def propose_round(
     history: list[tuple[Candidate, float]], settings: Settings, shape: Shape, number: int
 ) -> list[Candidate]:
-    """A few twins of the leading models. `history` holds the screened candidates' merits, the most useful first."""
+    """A few variants of the leading models. `history` holds the screened candidates' merits, the most useful first."""
     history = [(candidate, merit) for candidate, merit in history if isfinite(merit)]
     leaders: dict[str, Candidate] = {}
     for candidate, _ in history:
@@ -22,9 +22,9 @@ def propose_round(
             leaders.setdefault(candidate.model.name, candidate)
     proposals = []
     for index, (name, leader) in enumerate((list(leaders.items())[:_MODELS] * _AT_ONCE)[:_AT_ONCE]):
-        kin = [pair for pair in history if pair[0].model.name == name and pair[0].reducer == leader.reducer]
+        similar = [pair for pair in history if pair[0].model.name == name and pair[0].reducer == leader.reducer]
         seed = settings.seed + _AT_ONCE * number + index
-        proposals.append(_propose(leader, kin, set(settings.params.get(name, ())), shape, seed))
+        proposals.append(_propose(leader, similar, set(settings.params.get(name, ())), shape, seed))
     return [proposal for proposal in proposals if proposal]
 
 

@@ -45,13 +45,19 @@ def test_an_entry_learns_and_takes_blanks_new_levels_reordering_and_saving(kind,
     pd.testing.assert_frame_equal(loaded.predict(new[4:5]), scored[4:5], atol=1e-6)
 
 
-@pytest.mark.parametrize("name", [name for kind, name, task in CASES if kind == "models" and task != "multiclass"])
-def test_a_search_space_holds_only_real_keys_and_the_cost_grows(name):
+@pytest.mark.parametrize("name", [name for name, method in MODELS.items() if method.space])
+def test_a_search_space_holds_only_real_keys(name):
     method = MODELS[name]
     assert set(method.space) <= set(method.keys(method.classifier is not None))
     assert all(span.low < span.high for span in method.space.values() if isinstance(span, Span))
-    small, large = (Shape(rows, 10, 2 * bool(method.classifier)) for rows in (100, 5_000))
-    assert 0 < method.cost(small, method.settings(small, {})) <= method.cost(large, method.settings(large, {}))
+
+
+@pytest.mark.parametrize(("kind", "name"), sorted({case[:2] for case in CASES if case[1] != "baseline"}))
+def test_the_cost_of_a_method_grows_with_the_rows(kind, name):
+    method = CATALOGUE[kind][name]
+    shapes = (Shape(rows, 20, 2 * bool(method.classifier)) for rows in (300, 3_000, 300_000))
+    small, medium, large = (method.cost(shape, method.settings(shape, {})) for shape in shapes)
+    assert 0 < small < medium < large and large > 2 * small
 
 
 @pytest.mark.parametrize("name", CLUSTERERS)
@@ -59,7 +65,9 @@ def test_a_clusterer_parts_two_far_blobs(name):
     points = np.random.default_rng(0).normal(size=(100, 2)) + np.repeat([[0], [30]], 50, axis=0)
     method = CLUSTERERS[name]
     labels = method.build(Shape(100, 2), {"n_clusters": 2} if "n_clusters" in method.space else {}).fit_predict(points)
-    assert not (set(labels[:50]) & set(labels[50:])) - {-1}
+    first, second = set(labels[:50]) - {-1}, set(labels[50:]) - {-1}
+    assert len(first) == len(second) == 1 and first != second
+    assert np.mean(labels == -1) <= 0.1
 
 
 def test_the_page_of_methods_is_the_catalogues():

@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 from support import loans, stages, train
 
+from mlalgos import portfolio
+from mlalgos.catalogue import MODELS
+from mlalgos.catalogue.method import Method
 from tasks.evaluation.leaderboard import rank
 from tasks.evaluation.verdict import write_verdict
 from tasks.preprocessing.split_plan import split_rows
@@ -45,6 +48,26 @@ def test_one_worker_and_two_give_the_same_result(searched):
     pd.testing.assert_frame_equal(
         other.model.predict(loans(seed=5)), searched.model.predict(loans(seed=5)), check_exact=True
     )
+
+
+def test_the_search_does_not_see_the_test_rows(searched):
+    table, test = loans(500, rate=0.1), searched.split.test
+    table.loc[test, ["income", "noise"]] = np.random.default_rng(1).normal(500, 99, (len(test), 2))
+    table.loc[test, "city"] = "Rome"
+    other = train(table, models=[], exhaustive=False, folds=3, repeats=2)
+    np.testing.assert_array_equal(other.split.test, test)
+    assert [(row.label, row.folds) for row in other.rows.values()] == [
+        (row.label, row.folds) for row in searched.rows.values()
+    ]
+    pd.testing.assert_frame_equal(other.model.predict(loans(seed=5)), searched.model.predict(loans(seed=5)))
+    assert other.test.scores["roc_auc"] != searched.test.scores["roc_auc"]
+
+
+def test_an_entry_and_a_row_put_a_model_in_the_default_search(monkeypatch):
+    entry = Method("gaussian_bayes", "", classifier="sklearn.naive_bayes.GaussianNB")
+    monkeypatch.setitem(MODELS, entry.name, entry)
+    monkeypatch.setattr(portfolio, "PORTFOLIO", (*portfolio.PORTFOLIO, portfolio.Row(entry.name, 25, 25, None)))
+    assert train(loans(120), models=[], exhaustive=False, folds=2).rows[entry.name].status == "finished"
 
 
 def test_a_very_wide_table_is_filtered_for_all_but_the_required():

@@ -111,7 +111,7 @@ def test_wild_columns_give_finite_predictions(task):
 
 def stop_rows(run, fold):
     train_rows = run.split.folds[fold].train
-    batch = run.fitter._batch(train_rows[:, None], train_rows, stops=True)
+    batch = run.fitter.batches.hold_out(train_rows[:, None], train_rows)
     return batch.X[:, 0], batch.X_stop[:, 0]
 
 

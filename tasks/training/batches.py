@@ -1,0 +1,148 @@
+"""What a model is fitted on, by way of the tree of work that candidates share: codes, resampler, encoding, reducer."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from cachetools import LRUCache
+
+from mlalgos.catalogue import REDUCERS, RESAMPLERS
+from mlalgos.catalogue.method import Shape
+from tasks.model.encoding.dense import DenseEncoder
+from tasks.model.encoding.features import Features, Featurizer
+from tasks.model.encoding.ordinal import OrdinalEncoder
+from tasks.model.parsing.levels import Vocabulary
+from tasks.model.pipeline import Pipeline
+from tasks.preprocessing.sampling import sample_rows
+from tasks.preprocessing.splits import Rows
+from tasks.runtime.versions import digest
+from tasks.training.candidates import NONE, Candidate, Step
+
+_CACHE_BYTES, _CACHE_NODES = 200_000_000, 500
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows on their way to a model, with those held out for its early stopping."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None = None
+    X_stop: np.ndarray | None = None
+    y_stop: np.ndarray | None = None
+
+    def through(self, transform: Callable[[np.ndarray], np.ndarray]) -> "Batch":
+        return replace(self, X=transform(self.X), X_stop=None if self.X_stop is None else transform(self.X_stop))
+
+    def with_target(self, transform: Callable[[np.ndarray], np.ndarray]) -> "Batch":
+        return replace(self, y=transform(self.y), y_stop=None if self.y_stop is None else transform(self.y_stop))
+
+    def take(self, rows: np.ndarray) -> "Batch":
+        return replace(
+            self, X=self.X[rows], y=self.y[rows], weights=None if self.weights is None else self.weights[rows]
+        )
+
+    def shape(self, classes: int, seed: int, **kinds: Any) -> Shape:
+        impurity = 1 - ((np.bincount(self.y) / len(self.y)) ** 2).sum() if classes else self.y.var()
+        return Shape(len(self.X), self.X.shape[1], classes, float(impurity), seed=seed, **kinds)
+
+
+Node = tuple[Any, Batch | None]  # a fitted step, and the rows that it gave
+
+
+def _bytes(node: Node) -> int:
+    return max(_CACHE_BYTES // _CACHE_NODES, node[1].X.nbytes if node[1] else 0)
+
+
+class BatchMaker:
+    """Computes each node of the tree once, while memory allows. Batches are shared, so nothing may write to them."""
+
+    def __init__(
+        self, featurizer: Featurizer, features: Features, rows: Rows, labels: tuple[str, ...], seed: int
+    ) -> None:
+        self._featurizer, self._features, self._rows = featurizer, features, rows
+        self._labels, self._seed = labels, seed
+        self._nodes: LRUCache[Any, Node] = LRUCache(_CACHE_BYTES, getsizeof=_bytes)
+
+    def make(self, candidate: Candidate, train: np.ndarray, stops: bool) -> tuple[Pipeline, Batch]:
+        """The steps before the model, fitted on these rows, and what they give. `stops` holds some rows out."""
+        pipeline, encoding = Pipeline(None, self._rows.classes, rows=digest(train)), candidate.encoded_as
+        if encoding == "raw":
+            return pipeline, Batch(self._features.values[train], self._rows.y[train])
+        ordinal, codes = self._node((pipeline.rows,), lambda: self._code(train))
+        pipeline.ordinal_encoder = ordinal
+
+        def resampled() -> Node:
+            batch = self.hold_out(codes.X, train) if stops else codes
+            return None, self.resample(candidate.resampler, tuple(ordinal.categorical), batch)
+
+        key = (pipeline.rows, stops, repr(candidate.resampler))
+        _, batch = self._node(key, resampled)
+        if encoding == "codes":
+            return pipeline, batch
+        encoder, _ = self._node((pipeline.rows, encoding), lambda: (DenseEncoder(encoding, ordinal, codes.X), None))
+        pipeline.dense_encoder = encoder
+        _, dense = self._node((*key, encoding), lambda: (None, batch.through(encoder.transform)))
+        if candidate.reducer == NONE:
+            return pipeline, dense
+        pipeline.reducer, reduced = self._node(
+            (*key, encoding, repr(candidate.reducer)), lambda: self.reduce(candidate.reducer, dense)
+        )
+        return pipeline, reduced
+
+    def _node(self, key: tuple[Any, ...], compute: Callable[[], Node]) -> tuple[Any, Any]:
+        if (node := self._nodes.get(key)) is None:
+            node = compute()
+            with suppress(ValueError):  # it is larger than the whole cache
+                self._nodes[key] = node
+        return node
+
+    def _code(self, train: np.ndarray) -> Node:
+        ordinal, y = OrdinalEncoder(), self._rows.y[train]
+        parts = pd.util.hash_array(self._rows.units[train] + self._seed) % np.uint64(5)
+        codes = ordinal.fit_transform(self._featurizer, self._features.take(train), y, self._rows.classes, parts)
+        return ordinal, Batch(codes, y)
+
+    def hold_out(self, codes: np.ndarray, train: np.ndarray) -> Batch:
+        """With rows set apart for early stopping, where there are enough."""
+        y, classes = self._rows.y[train], self._rows.classes
+        share = float(np.clip(1_200 / len(y), 0.05, 0.2))
+        split = self._rows.take(train).part_off(share, self._seed + int(train.sum() % 997))
+        stop = split.valid[np.isin(y[split.valid], y[split.train])] if classes else split.valid
+        # Stopping must not cost a class, nor rest on a handful of rows.
+        whole = not classes or len(np.unique(y[split.train])) == len(np.unique(y))
+        if whole and len(stop) >= 10 and len(split.train) >= len(y) / 2 and np.ptp(y[stop]):
+            return Batch(codes[split.train], y[split.train], None, codes[stop], y[stop])
+        return Batch(codes, y)
+
+    def resample(self, step: Step, categorical: tuple[int, ...], batch: Batch) -> Batch:
+        if step == NONE:
+            return batch
+        method, shape = RESAMPLERS[step.name], batch.shape(self._rows.classes, self._seed, categorical=categorical)
+        by_class = {key: self._by_class(value) for key, value in step.params.items() if isinstance(value, dict)}
+        resampler = method.build(shape, step.params | by_class)
+        if method.weighs_rows:
+            return replace(batch, weights=resampler.weights(batch.y))
+        X, y = resampler.fit_resample(batch.X, batch.y)
+        return replace(batch, X=X, y=y)
+
+    def _by_class(self, by_label: dict[Any, Any]) -> dict[int, Any]:
+        codes = Vocabulary(self._labels).codes([str(label) for label in by_label])
+        if (codes < 0).any():
+            raise ValueError(f"its settings name a class that is not one of {', '.join(self._labels)}")
+        return dict(zip(codes.tolist(), by_label.values(), strict=True))
+
+    def reduce(self, step: Step, batch: Batch) -> Node:
+        method, classes = REDUCERS[step.name], self._rows.classes
+        rows = sample_rows(batch.y, classes, method.max_rows or 100_000, self._seed)
+        sample = Batch(batch.X[rows].astype(float), batch.y[rows])
+        reducer = method.build(sample.shape(classes, self._seed), step.params).fit(sample.X, sample.y)
+
+        def transform(X: np.ndarray) -> np.ndarray:
+            blocks = (X[start : start + 5_000].astype(float) for start in range(0, len(X), 5_000))
+            return np.vstack([reducer.transform(block) for block in blocks], dtype=np.float32)
+
+        return reducer, batch.through(transform)
