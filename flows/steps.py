@@ -9,7 +9,8 @@ from prefect.runtime import flow_run
 from schemas.results import RunResult
 from schemas.settings import TableSettings
 from tasks.evaluation.evaluation import Evaluation
-from tasks.ingestion.table import Table, read_table
+from tasks.ingestion.digest import Snapshot, read_snapshot
+from tasks.ingestion.table import Table
 from tasks.operations.champion_review import ChampionReview
 from tasks.operations.context import RunContext
 from tasks.reporting.markdown import summary_markdown
@@ -19,11 +20,13 @@ from tasks.tracking.links import mlflow_address, prefect_address
 from tasks.tracking.workspace import Workspace
 
 
-def ingest(settings: TableSettings, targets: list[str], as_levels: list[str], droppable: list[str]) -> Table:
+def ingest(
+    snapshot: Snapshot, settings: TableSettings, targets: list[str], as_levels: list[str], droppable: list[str]
+) -> tuple[Table, str]:
     announce("Reading the table")
-    table = read_table(settings, targets, as_levels, droppable)
+    table, digest = read_snapshot(snapshot, settings, targets, as_levels, droppable)
     pyarrow.default_memory_pool().release_unused()  # the raw text, before workers are forked
-    return table
+    return table, digest
 
 
 def prepare_to_publish() -> None:
@@ -49,5 +52,6 @@ def post_verdict(result: RunResult, workspace: Workspace) -> None:
 def flow_tags(workspace: Workspace) -> dict[str, str]:
     return {
         "prefect.flow_run_id": flow_run.id,
+        "prefect.run_count": str(flow_run.run_count),
         "prefect.url": f"{prefect_address(workspace)}/runs/flow-run/{flow_run.id}",
     }

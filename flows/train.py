@@ -7,6 +7,7 @@ from flows.steps import flow_tags, ingest, post_verdict, prepare_to_publish, pub
 from schemas.results import RunResult
 from schemas.settings import Settings
 from tasks import engine
+from tasks.ingestion.digest import Snapshot
 from tasks.operations.context import RunContext, look_up
 from tasks.operations.retraining import droppable, validate
 from tasks.reporting.report import build_report
@@ -17,13 +18,13 @@ from tasks.training.diagnosis import diagnose
 
 @flow(name="train", validate_parameters=False, persist_result=False)
 def train_flow(
-    settings: Settings, scheduled: bool = False, started: float | None = None, digest: str | None = None
+    settings: Settings, scheduled: bool = False, started: float | None = None, snapshot: Snapshot | None = None
 ) -> RunResult:
     """`started` is when the process began, on the monotonic clock: a time limit counts from there.
 
-    `digest` is the source's, where the caller has already read it.
+    `snapshot` is the source's, where the caller has already read it.
     """
-    context = stage("look-up", look_up)(settings, scheduled, started, digest)
+    context = stage("look-up", look_up)(settings, scheduled, started, snapshot)
     if context.earlier:
         return context.earlier
     result = train_steps(context, flow_tags(context.workspace), stage)
@@ -33,8 +34,11 @@ def train_flow(
 
 def train_steps(context: RunContext, tags: dict[str, str], stage: engine.Stage) -> RunResult:
     settings, deadlines, champion = context.settings, context.deadlines, context.champion
-    table = stage("ingest", ingest)(settings, settings.target, key_columns(settings), droppable(champion))
+    columns = settings.target, key_columns(settings), droppable(champion)
+    table, digest = stage("ingest", ingest)(context.snapshot, settings, *columns)
+    context = context.having_read(digest)
     checked = stage("validate", validate)(table, settings, champion, context.scheduled)
+    del table  # before workers are forked
     training = engine.prepare(checked.data, settings, deadlines, checked.earlier, stage)
     with engine.workers(training.fitter, settings, context.workspace.fits) as runner, preloading(prepare_to_publish):
         evaluation = engine.train(training, runner, settings, deadlines, stage)

@@ -12,6 +12,7 @@ from foldwise import terminal
 from schemas.errors import InputError, RunError
 from schemas.pipeline_file import merge
 from schemas.settings import CheckSettings, PredictSettings
+from schemas.urls import without_login
 
 _GATE_FAILED = 3
 
@@ -138,9 +139,8 @@ def ui_command(arguments: Namespace) -> None:
                 f"MLflow   {mlflow_address(workspace)}/#/experiments{page}?workflowType=machine_learning{name}"
             )
         secret = workspace.prefect / "secret"
-        terminal.say(
-            f"Prefect  {prefect.address}/runs" + (f"  (log in with the line in {secret})" if secret.exists() else "")
-        )
+        login = f"  (log in with the line in {secret})" if secret.exists() else ""
+        terminal.say(f"Prefect  {without_login(prefect.address)}/runs{login}")
         terminal.say("Ctrl-C stops both.")
         while not (ended := [server for server in servers if server.process and server.process.poll() is not None]):
             time.sleep(0.5)

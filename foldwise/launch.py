@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,7 +15,7 @@ from typing import Any
 from foldwise.prefect_internals import ENGINE_MODULES
 from foldwise.services import prefect_api
 from mlalgos.catalogue import CLUSTERERS
-from schemas.errors import InputError, RunError, unknown
+from schemas.errors import InputError, RunError, SourceAway, TrackingAway, unknown
 from schemas.pipeline_file import is_pipeline, merge
 from schemas.results import ExploreResult, RunResult
 from schemas.settings import ExploreSettings, JobSettings, Settings
@@ -37,15 +37,16 @@ def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
     source_file(settings)
     # Last on the path, so that a user's own estimator is found and nothing is shadowed.
     sys.path += [str(Path(source).resolve().parent), os.getcwd()] if is_pipeline(source) else [os.getcwd()]
-    workspace, digest = Workspace.open(settings.workspace), None
+    workspace, snapshot = Workspace.open(settings.workspace), None
     if workspace.last_result(settings.model_name).exists():
-        from tasks.ingestion.digest import source_digest
+        from tasks.ingestion.digest import take_snapshot
         from tasks.operations.last_run import fingerprint, unchanged_result
 
-        digest = source_digest(settings)
-        if earlier := unchanged_result(workspace, settings, fingerprint(settings, digest)):
-            return earlier
-    return _run_flow("flows.train:train_flow", settings, started=started, digest=digest)
+        with suppress(SourceAway, TrackingAway):  # the flow waits for them
+            snapshot = take_snapshot(settings)
+            if earlier := unchanged_result(workspace, settings, fingerprint(settings, snapshot.digest)):
+                return earlier
+    return _run_flow("flows.train:train_flow", settings, started=started, snapshot=snapshot)
 
 
 def explore(source: Any, options: dict[str, Any]) -> ExploreResult:
@@ -87,6 +88,8 @@ def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
             with preloading(lambda: api.process and import_module("tasks.tracking.client")):
                 api.wait_until_up()
                 return named(settings, **arguments)
+        except httpx.HTTPStatusError as error:
+            raise api.worded(error) from None
         except httpx.TransportError:
             raise RunError(
                 "Prefect's server went away; was `foldwise ui` or `foldwise schedule` stopped? "

@@ -7,14 +7,18 @@ from datetime import timedelta
 from pathlib import Path
 from zoneinfo import available_timezones
 
+from foldwise.prefect_internals import ever_fires
 from foldwise.services import prefect_api
 from schemas.errors import InputError, unknown
 from schemas.pipeline_file import is_pipeline, merge, read_pipeline
 from schemas.settings import PredictSettings, Settings
+from schemas.urls import without_login
 from tasks.runtime.versions import digest
 from tasks.tracking.links import PREFECT_PORT
 from tasks.tracking.workspace import Workspace
 from tasks.training.candidates import check_names
+
+_FIELDS = "minute, hour, day of the month, month and weekday"
 
 
 def serve_schedule(
@@ -36,6 +40,9 @@ def serve_schedule(
         raise InputError("--every needs a number of seconds, at least 1.")
     if timezone and timezone not in available_timezones():
         raise unknown("time zone", timezone, available_timezones())
+    # Prefect would take a sixth field for seconds, where most schedulers put the seconds first.
+    if cron is not None and len(cron.split()) != (1 if cron.startswith("@") else 5):
+        raise _not_cron(cron)
     workspace = Workspace.open(settings.workspace)
     os.environ.setdefault("PREFECT_RUNNER_POLL_FREQUENCY", "2")
     with prefect_api(workspace, PREFECT_PORT) as api:
@@ -50,18 +57,19 @@ def serve_schedule(
         try:
             when = Cron(cron, timezone=timezone) if cron else Interval(timedelta(seconds=every or 0), timezone=timezone)
         except ValueError:
-            raise InputError(
-                f"{cron!r} is not a cron expression. Five fields are needed, such as '0 3 * * *'."
-            ) from None
+            raise _not_cron(cron) from None
+        if cron and not ever_fires(cron, timezone):
+            raise InputError(f"The cron expression {cron!r} names a day that never comes. Its fields are {_FIELDS}.")
         api.wait_until_up()
         name = f"{''.join(filter(str.isalnum, pipeline.stem))}-{digest(pipeline, workspace.root)[:6]}"
         _drop_missed_runs(f"{run_pipeline.name}/{name}")
         say(
             f"Serving {pipeline.name} "
             + (f"at '{cron}' ({timezone})" if cron else f"every {every:g} s")
-            + f". Runs: {api.address}/runs. Ctrl-C stops."
+            + f". Runs: {without_login(api.address)}/runs. Ctrl-C stops."
         )
-        # Each run is a process that looks for modules in its working folder first.
+        # Each run is a process that looks for modules in its working folder first. Once started, it comes back.
+        os.environ["FOLDWISE_SCHEDULE_FOLDER"] = os.getcwd()
         os.chdir(workspace.root)
         os.environ["FOLDWISE_SCHEDULE_PID"] = str(os.getpid())
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -74,6 +82,10 @@ def serve_schedule(
             print_starting_message=False,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
+
+
+def _not_cron(cron: str | None) -> InputError:
+    return InputError(f"{cron!r} is not a cron expression. Five fields are needed, such as '0 3 * * *': {_FIELDS}.")
 
 
 def _drop_missed_runs(deployment: str) -> None:

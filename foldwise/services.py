@@ -14,7 +14,8 @@ from pathlib import Path
 
 from foldwise.prefect_internals import send_queued
 from schemas.errors import InputError, RunError
-from schemas.urls import hide_secrets
+from schemas.pipeline_file import read_toml
+from schemas.urls import hide_secrets, without_login
 from tasks.runtime.files import replacing
 from tasks.tracking.workspace import Workspace
 
@@ -97,10 +98,23 @@ class PrefectApi(Server):
         from prefect.client.orchestration import get_client
 
         with get_client(sync_client=True, httpx_settings={"timeout": _BOOT_SECONDS}) as client:
-            if error := client.api_healthcheck():
-                message = f"Prefect at {self.address} does not answer: {error}. Check or unset PREFECT_API_URL."
-                raise RunError(hide_secrets(self.address, message))
+            try:
+                client.read_flows(limit=1)  # the health check asks for no login
+            except Exception as error:
+                raise self.worded(error) from None
         return None
+
+    def worded(self, error: Exception) -> RunError:
+        place, status = without_login(self.address), getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403):
+            return RunError(
+                f"Prefect at {place} refused the login ({status}). Check PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
+            )
+        cause = hide_secrets(self.address, str(error)).partition("\n")[0]
+        return RunError(
+            f"Prefect at {place} does not answer: {cause}. Check PREFECT_API_URL or your Prefect profile; "
+            "with PREFECT_API_URL set to nothing, the workspace's own server is used."
+        )
 
     def flush(self) -> None:
         """Prefect records task runs in the background, and loses those still queued when its server stops."""
@@ -132,6 +146,17 @@ def prefect_secret(workspace: Workspace) -> str:
     return path.read_text()
 
 
+def _users_api() -> str | None:
+    """Prefect cannot be asked, since it would keep the settings that it is imported with."""
+    if "PREFECT_API_URL" in os.environ:
+        return os.environ["PREFECT_API_URL"]
+    home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect")
+    path = Path(os.environ.get("PREFECT_PROFILES_PATH") or home / "profiles.toml").expanduser()
+    content = read_toml(path, 1) if os.path.exists(path) else {}
+    active, profiles = os.environ.get("PREFECT_PROFILE") or content.get("active"), content.get("profiles", {})
+    return profiles.get(active, {}).get("PREFECT_API_URL")
+
+
 @contextmanager
 def prefect_api(workspace: Workspace, port: int | None = None, insist: bool = False) -> Iterator[PrefectApi]:
     """The user's server, or the one that is up for the workspace, or a new one. Enter before importing Prefect.
@@ -139,9 +164,12 @@ def prefect_api(workspace: Workspace, port: int | None = None, insist: bool = Fa
     With a `port`, a new server also has the UI and the scheduler, and is offered to other runs.
     """
     os.environ.update(_CLIENT | os.environ)
-    if url := os.environ.get("PREFECT_API_URL"):
+    if url := _users_api():
+        os.environ["PREFECT_API_URL"] = url
         yield PrefectApi(url.removesuffix("/api"), "")
         return
+    for variable in ("PREFECT_PROFILE", "PREFECT_PROFILES_PATH"):  # they are for another server
+        os.environ.pop(variable, None)
     os.environ["PREFECT_API_AUTH_STRING"], os.environ["PREFECT_HOME"] = (
         prefect_secret(workspace),
         str(workspace.prefect),

@@ -84,10 +84,13 @@ class Contract:
         )
 
     def breaches(self, frame: pd.DataFrame) -> list[Breach]:
+        from pandera.config import ValidationDepth, config_context
         from pandera.errors import SchemaErrors
 
         try:
-            self.schema().validate(frame, lazy=True, inplace=True)
+            # The host's own settings for pandera, often inherited as variables, must not turn the contract off.
+            with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
+                self.schema().validate(frame, lazy=True, inplace=True)
         except SchemaErrors as errors:
             found = []
             for error in errors.schema_errors:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from schemas.errors import InputError, unknown
 from schemas.examples import example_settings
 from schemas.settings import ExploreSettings, PredictSettings, ReadSettings, Settings
-from schemas.urls import is_url
+from schemas.urls import is_url, replace_secrets
 
 PIPELINE_FORMAT = 1
 S = TypeVar("S", bound=ReadSettings)
@@ -56,11 +56,16 @@ def _variable(mention: re.Match[str]) -> str:
 
 
 def pipeline_keys(settings: ReadSettings) -> dict[str, Any]:
-    """The settings that depart from the defaults, for writing to a file. A password becomes a variable."""
+    """The settings that depart from the defaults, for writing to a file. A secret becomes a variable."""
     content = {
         key: value for key, value in settings.model_dump(mode="json", exclude_defaults=True).items() if value != []
     }
-    return {"format": PIPELINE_FORMAT} | content | {"data": content["data"].replace("***", "${DB_PASSWORD}")}
+    data = replace_secrets(settings.data, _mention) if is_url(settings.data) else content["data"]
+    return {"format": PIPELINE_FORMAT} | content | {"data": data}
+
+
+def _mention(secret: str) -> str:
+    return "${DB_" + re.sub(r"\W", "_", secret).upper() + "}"
 
 
 def merge(kind: type[S], source: Any, options: dict[str, Any]) -> S:

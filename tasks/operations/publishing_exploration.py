@@ -5,7 +5,6 @@ from schemas.model_info import ModelInfo
 from schemas.results import ClusteringRow, ExploreResult
 from schemas.settings import ExploreSettings
 from tasks.exploration.exploration import Exploration
-from tasks.ingestion.digest import source_digest
 from tasks.reporting.exploration_report import Maps, exploration_files
 from tasks.runtime.files import write_whole
 from tasks.runtime.output import write_rows
@@ -19,7 +18,7 @@ from tasks.tracking.workspace import Workspace
 
 
 def publish_exploration(
-    found: Exploration, maps: Maps, settings: ExploreSettings, tags: dict[str, str]
+    found: Exploration, maps: Maps, settings: ExploreSettings, digest: str, tags: dict[str, str]
 ) -> ExploreResult:
     announce("Saving", 1.0)
     workspace, name, audit, best = (
@@ -30,7 +29,7 @@ def publish_exploration(
     )
     with parent_run(workspace, name, tags) as run, workspace.lock("model", name):
         find_champion(workspace, name, "explore")
-        run.log_data(settings.source_name, source_digest(settings), len(audit.frame), audit.columns)
+        run.log_data(settings.source_name, digest, len(audit.frame), audit.columns)
         # MLflow lists the newest first, so the best is logged last.
         rows = [_logged(run, row) for row in reversed(found.clusterings.rows)][::-1]
         version, _ = register(run, found.model, ModelInfo(kind="explore"), {})

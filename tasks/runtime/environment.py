@@ -33,3 +33,6 @@ def keep_private() -> None:
 
 def prepare_environment() -> None:
     os.environ.update(_DEFAULTS | os.environ | _PRIVATE | _ONE_THREAD)
+    # They could turn off the contract of a model whose own code does not guard against them.
+    for name in [name for name in os.environ if name.startswith("PANDERA_")]:
+        del os.environ[name]

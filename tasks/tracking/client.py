@@ -63,7 +63,8 @@ def worded(workspace: Workspace, error: Exception, part: str = "MLflow") -> RunE
     for uri in stores:
         cause = hide_secrets(uri, cause)
     place, code = f"{part} at {' and '.join(map(hide_secrets, stores))}", getattr(error, "error_code", "INTERNAL_ERROR")
-    if code in ("UNAUTHENTICATED", "CUSTOMER_UNAUTHORIZED", "PERMISSION_DENIED"):
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if code in ("UNAUTHENTICATED", "CUSTOMER_UNAUTHORIZED", "PERMISSION_DENIED") or status in (401, 403):
         return RunError(f"{place} refused the login. {_LOGIN} It said: {cause[:200]}")
     passing = code in ("INTERNAL_ERROR", "TEMPORARILY_UNAVAILABLE") and "is full" not in cause
     return (TrackingAway if passing else RunError)(f"{place} failed: {cause[:400]}")

@@ -1,25 +1,20 @@
 """Where a workspace's UIs are, or will be once `foldwise ui` is up."""
 
 import os
-from urllib.parse import urlsplit
 
+from schemas.urls import without_login
 from tasks.tracking.workspace import Workspace
 
 MLFLOW_PORT, PREFECT_PORT = 5000, 4200
 
 
-def _without_login(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
-
-
 def mlflow_address(workspace: Workspace) -> str:
     if workspace.remote and workspace.remote.startswith("http"):
-        return _without_login(workspace.remote)
+        return without_login(workspace.remote)
     return f"http://127.0.0.1:{workspace.live_port('mlflow') or MLFLOW_PORT}"
 
 
 def prefect_address(workspace: Workspace) -> str:
     if os.environ.get("PREFECT_HOME") != str(workspace.prefect) and (api := os.environ.get("PREFECT_API_URL")):
-        return _without_login(api).removesuffix("/api")
+        return without_login(api).removesuffix("/api")
     return f"http://127.0.0.1:{workspace.live_port('prefect') or PREFECT_PORT}"

@@ -39,6 +39,13 @@ def track_globally(uri: str) -> None:
     os.environ["MLFLOW_TRACKING_URI"] = variable
 
 
+def upload(file: Path, location: str, tracking_uri: str) -> None:
+    """To an artifact location that belongs to no run."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    get_artifact_repository(location, tracking_uri=tracking_uri).log_artifact(str(file))
+
+
 def ui_app(tracking_uri: str, registry_uri: str, artifacts: str) -> Any:
     """One process with no job runners, where `mlflow ui` starts sixteen."""
     from mlflow.server import constants

@@ -30,9 +30,9 @@ def check_store(workspace: Workspace, name: str) -> None:
     direct = SqlReader(workspace.database)
     if workspace.is_local and direct.current and not direct.is_binned(name):
         return
-    from tasks.tracking.runs import open_experiment
+    from tasks.tracking.preflight import check_publishing
 
-    open_experiment(workspace, name)
+    check_publishing(workspace, name)
 
 
 def champion_version(workspace: Workspace, name: str) -> int | None:

@@ -13,24 +13,63 @@ from typing import Any
 
 import mlflow
 from filelock import FileLock, Timeout
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
 from mlflow.exceptions import MlflowException
 
 from schemas.columns import Column
 from schemas.errors import InputError
+from tasks.runtime.versions import digest
 from tasks.tracking.client import reaching
 from tasks.tracking.mlflow_internals import track_globally
+from tasks.tracking.registry import find_champion, find_model
+from tasks.tracking.saved_model import SavedModel
 from tasks.tracking.workspace import Workspace
 
-_OWNER = "foldwise.owner"
+_OWNER, _CHAMPION_BEFORE, _PARENT = "foldwise.owner", "foldwise.champion_before", "mlflow.parentRunId"
 
 
 class ParentRun:
     def __init__(
-        self, client: mlflow.MlflowClient, experiment: str, name: str, owner: str, tags: dict[str, str]
+        self,
+        workspace: Workspace,
+        client: mlflow.MlflowClient,
+        experiment: str,
+        name: str,
+        owner: str,
+        tags: dict[str, str],
     ) -> None:
-        self._client, self.experiment, self._name, self._owner = client, experiment, name, owner
-        self.id = client.create_run(experiment, run_name=name, tags={_OWNER: owner, **tags}).info.run_id
+        """Takes up the run of an earlier try by the same owner, if there is one, without its children."""
+        self._workspace, self._client, self.experiment = workspace, client, experiment
+        self._name, self._owner = name, owner
+        earlier = _owned(client, experiment, owner)
+        parents = [run.info.run_id for run in earlier if _PARENT not in run.data.tags]
+        self.id = (
+            parents[0]
+            if parents
+            else client.create_run(experiment, run_name=name, tags={_OWNER: owner, **tags}).info.run_id
+        )
+        self._delete_others(earlier)
+        if parents:
+            client.update_run(self.id, "RUNNING")
+
+    def _delete_others(self, runs: list[Run]) -> None:
+        for run in runs:
+            if run.info.run_id != self.id:
+                self._client.delete_run(run.info.run_id)
+
+    def finish(self) -> None:
+        # MLflow's client sends a request again when its answer is lost, which leaves a twin that nothing ends.
+        self._delete_others(_owned(self._client, self.experiment, self._owner, "RUNNING"))
+        self._client.set_terminated(self.id)
+
+    def champion_before(self, kind: str) -> SavedModel | None:
+        """The champion to beat, even where an earlier try has already put this run's version in its place."""
+        champion = find_champion(self._workspace, self._name, kind)
+        if champion is None or champion.version not in [int(own.version) for own in self._versions()]:
+            self.tag(_CHAMPION_BEFORE, champion.version if champion else "none")
+            return champion
+        before = self._client.get_run(self.id).data.tags.get(_CHAMPION_BEFORE, "none")
+        return None if before == "none" else find_model(self._workspace, self._name, int(before))
 
     def log(self, params: Mapping[str, Any], metrics: Mapping[str, float], files: Mapping[str, bytes]) -> None:
         self._log(self.id, params, metrics, {}, files)
@@ -64,9 +103,7 @@ class ParentRun:
         series: Mapping[str, list[float]],
         files: Mapping[str, bytes],
     ) -> str:
-        tags = {"mlflow.parentRunId": self.id, _OWNER: self._owner, "status": status} | (
-            {"reason": reason} if reason else {}
-        )
+        tags = {_PARENT: self.id, _OWNER: self._owner, "status": status} | ({"reason": reason} if reason else {})
         run_id = self._client.create_run(self.experiment, run_name=label, tags=tags).info.run_id
         self._log(run_id, params, metrics, series, files)
         self._client.set_terminated(run_id, {"failed": "FAILED", "timed_out": "KILLED"}.get(status, "FINISHED"))
@@ -94,7 +131,19 @@ class ParentRun:
                 self._client.log_artifacts(run_id, folder)
 
     def register(self, write: Callable[[Path, str], None]) -> tuple[int, str]:
-        """Log a new version, and return its number and URI. `write` gets the model's folder and its id."""
+        """The number and URI of the run's one version. `write` gets the model's folder and its id."""
+        if not self._versions():
+            self._add_version(write)
+        kept, *twins = self._versions()
+        for twin in twins:
+            self._client.delete_model_version(self._name, twin.version)
+        plain = re.fullmatch(r"[\w .()-]+", self._name)
+        return int(kept.version), f"models:/{self._name}/{kept.version}" if plain else kept.source
+
+    def _versions(self) -> list[Any]:
+        return sorted(self._client.search_model_versions(f"run_id = '{self.id}'"), key=lambda one: int(one.version))
+
+    def _add_version(self, write: Callable[[Path, str], None]) -> None:
         logged = self._client.create_logged_model(
             self.experiment, "model", source_run_id=self.id, model_type="foldwise"
         )
@@ -106,12 +155,10 @@ class ParentRun:
         with suppress(MlflowException):  # it exists; any other fault shows in the next call
             self._client.create_registered_model(self._name)
         track_globally(self._client.tracking_uri)
-        version = int(
-            self._client.create_model_version(self._name, logged.model_uri, self.id, model_id=logged.model_id).version
-        )
-        return version, f"models:/{self._name}/{version}" if re.fullmatch(
-            r"[\w .()-]+", self._name
-        ) else logged.model_uri
+        # A registry elsewhere cannot look up a logged model.
+        apart = self._workspace.registry_uri != self._workspace.tracking_uri
+        source, model_id = (logged.artifact_location, None) if apart else (logged.model_uri, logged.model_id)
+        self._client.create_model_version(self._name, source, self.id, model_id=model_id)
 
     def describe_version(self, version: int, description: str, tags: Mapping[str, object]) -> None:
         self._client.update_model_version(self._name, str(version), description[:5_000])
@@ -135,18 +182,22 @@ def open_experiment(workspace: Workspace, name: str) -> str:
 
 @contextmanager
 def parent_run(workspace: Workspace, name: str, tags: dict[str, str]) -> Iterator[ParentRun]:
-    """A lock that dies with the process marks its runs, so that the next process can close what a kill left open."""
+    """A lock that dies with the process marks its runs, so that the next process can close what a kill left open.
+
+    Every try within one attempt of a flow run gets the same run, and so the same version.
+    """
     close_abandoned(workspace)
-    experiment, owner = open_experiment(workspace, name), uuid.uuid4().hex
+    experiment = open_experiment(workspace, name)
+    owner = digest(tags.get("prefect.flow_run_id") or uuid.uuid4().hex, tags.get("prefect.run_count"))
     marker = workspace.root / "running" / f"{experiment}-{owner}"
     with FileLock(marker), reaching(workspace) as client:
         try:
-            yield (run := ParentRun(client, experiment, name, owner, tags))
+            yield (run := ParentRun(workspace, client, experiment, name, owner, tags))
         except BaseException as error:
             with suppress(Exception):
                 _close(client, marker, "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
-        client.set_terminated(run.id)
+        run.finish()
         marker.unlink()
 
 
@@ -158,6 +209,12 @@ def close_abandoned(workspace: Workspace) -> None:
 
 def _close(client: mlflow.MlflowClient, marker: Path, status: str) -> None:
     experiment, owner = marker.name.split("-")
-    for run in client.search_runs([experiment], f"tags.`{_OWNER}` = '{owner}' and attributes.status = 'RUNNING'"):
+    for run in _owned(client, experiment, owner, "RUNNING"):
         client.set_terminated(run.info.run_id, status)
     marker.unlink(missing_ok=True)
+
+
+def _owned(client: mlflow.MlflowClient, experiment: str, owner: str, status: str | None = None) -> list[Run]:
+    """The newest first."""
+    wanted = f"tags.`{_OWNER}` = '{owner}'" + (f" and attributes.status = '{status}'" if status else "")
+    return client.search_runs([experiment], wanted, max_results=50_000)

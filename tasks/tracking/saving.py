@@ -40,4 +40,6 @@ def save_model(
             input_example=example,
             pip_requirements=requirements,
             mlflow_model=description,
+            # A folder with no project, or MLflow copies the user's own, whose lock then overrides these pins.
+            uv_project_path=drafts,
         )

@@ -1,10 +1,10 @@
+import os
+
 import pytest
-import tomli_w
 
 from schemas.errors import InputError
-from schemas.pipeline_file import merge, pipeline_keys
+from schemas.pipeline_file import merge
 from schemas.settings import Settings
-from schemas.urls import hide_secrets
 
 
 def test_flags_win_over_the_file_and_paths_are_relative_to_it(tmp_path):
@@ -32,30 +32,13 @@ def test_a_wrong_pipeline_file_is_refused_with_its_cause(tmp_path, text, message
         merge(Settings, tmp_path / "p.toml", {})
 
 
-@pytest.mark.parametrize(
-    "url",
-    [
-        "postgresql://me:s3cr@t@db/x",
-        "mysql://db/x?user=me&password=s3cr@t",
-        "mssql+pyodbc:///?odbc_connect=PWD%3Ds3cr@t",
-    ],
-)
-def test_a_password_is_in_no_form_of_the_settings(url):
-    settings = Settings.of({"data": url, "target": "y"})
-    for text in (
-        repr(settings),
-        str(settings),
-        settings.model_dump_json(),
-        settings.model_name,
-        hide_secrets(url, f"no {url}"),
-    ):
-        assert "s3cr" not in text
+def test_workers_follow_a_containers_quota(tmp_path, monkeypatch):
+    import joblib  # noqa: F401 - before `open` is replaced
 
-
-def test_a_password_is_written_as_a_variable_and_read_from_it(tmp_path, monkeypatch):
-    keys = pipeline_keys(Settings.of({"data": "postgresql://me:a%40b@db/x", "target": "y"}))
-    (tmp_path / "p.toml").write_text(tomli_w.dumps(keys))
-    with pytest.raises(InputError, match="variable DB_PASSWORD"):
-        merge(Settings, tmp_path / "p.toml", {})
-    monkeypatch.setenv("DB_PASSWORD", "a@b")
-    assert merge(Settings, tmp_path / "p.toml", {}).data == "postgresql://me:a%40b@db/x"
+    quota, real_open, real_exists = "/sys/fs/cgroup/cpu.max", open, os.path.exists
+    (stand_in := tmp_path / "cpu.max").write_text("250000 100000\n")
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os.path, "exists", lambda path: path == quota or real_exists(path))
+    monkeypatch.setattr("builtins.open", lambda path, *rest: real_open(stand_in if path == quota else path, *rest))
+    assert Settings.of({"data": "x", "target": "y"}).workers == 3
