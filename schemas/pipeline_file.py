@@ -10,6 +10,7 @@ from urllib.parse import quote
 from schemas.errors import InputError, unknown
 from schemas.examples import example_settings
 from schemas.settings import ExploreSettings, PredictSettings, ReadSettings, Settings
+from schemas.settings.scoring import DECISION_OPTIONS
 from schemas.urls import is_url, replace_secrets
 
 PIPELINE_FORMAT = 1
@@ -74,6 +75,9 @@ def merge(kind: type[S], source: Any, options: dict[str, Any]) -> S:
     stored = read_pipeline(Path(source)) if is_pipeline(source) else {"data": source}
     if kind is ExploreSettings and "target" in stored:
         stored.pop("name", None)  # it is the trained model's
+    if kind is PredictSettings and "target" in stored and "out" not in stored:
+        # A training file's decision is already in its model.
+        stored = {key: value for key, value in stored.items() if key not in DECISION_OPTIONS}
     usual = example_settings(stored.get("data"), "target" in given | stored)
     if kind is ExploreSettings and "target" in usual:
         usual["labels"] = usual["target"][0]
