@@ -1,4 +1,4 @@
-"""Delimited text, a block at a time: Arrow reads regular blocks, and `csv` the ones that need a line named."""
+"""Delimited text, a block at a time: Arrow reads the regular blocks, and `csv` those that need a closer look."""
 
 import csv
 import io
@@ -6,81 +6,120 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, TextIO
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from schemas.errors import InputError, listed
+from schemas.errors import InputError, counted, listed
 from schemas.limits import MAX_CELL_BYTES, MAX_LINE_BYTES
 from schemas.settings import ReadSettings
-from tasks.ingestion.layout import HEAD_ROWS, find_layout, grid_frame, tidy
+from tasks.ingestion.filler import PADDING, without_filler
+from tasks.ingestion.layout import HEAD_ROWS, find_layout
 from tasks.ingestion.source import Reading
+from tasks.ingestion.splitting import Dialect, Splitter
 
 _NAMES = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _BLOCK = 16_000_000
+_HEAD_LINES = 5_000
+_ALIGNED_NUMBERS = re.compile(r"[\d.?] {2,}[-\d.?]|\d\.\d* +-?[\d.]+ +-?\d")
 
 
 def read_delimited(file: TextIO, settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
     csv.field_size_limit(MAX_CELL_BYTES)
-    first = _block(file).removesuffix("\x1a")
-    skipped = 0
-    given = {name: mark for mark, name in _NAMES.items()}.get(settings.delimiter or "", settings.delimiter)
-    if stated := re.match(r'"?sep=(.)"?\n', first):
-        given, first, skipped = given or stated[1], first[stated.end() :], 1
-    given = "\t" if given == "\\t" else given
-    if given is not None and (len(given) != 1 or given in '"\n\r'):
-        raise InputError(f"The delimiter must be one character, 'tab' or 'space', not {given!r}.")
-    if (zero := first.find("\0")) >= 0:
-        raise InputError(f"The file is binary: line {first.count(chr(10), 0, zero) + 1} holds a zero byte.")
-    lines = list(islice(io.StringIO(first[:4_000_000] if first.count("\n", 0, 4_000_000) > 2 else first), 5_000))
-    reading.delimiter = delimiter = given or _sniff(lines[:HEAD_ROWS])
-    reading.say(f"text separated by {_NAMES.get(delimiter, repr(delimiter))}s (--delimiter)")
-    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
-    sample = "".join(lines[:HEAD_ROWS])
-    if re.search(r'[^\\]\\"[^\n"]*\\"', sample) and '""' not in sample.replace('\\""', ""):
-        dialect["escapechar"] = "\\"
+    lines = _head_lines(file, settings.skip_rows or 0)
+    stated = re.match(r'"?sep=(.)"?\n', lines[0]) if lines else None
+    skipped = 1 if stated else 0
+    lines = lines[skipped:]
+    dialect = _dialect(lines[:HEAD_ROWS], settings.delimiter or (stated[1] if stated else None), settings.quoting)
+    reading.delimiter = dialect.delimiter
+    reading.say(f"text separated by {_NAMES.get(dialect.delimiter, repr(dialect.delimiter))}s (--delimiter)")
+    if leftover := _leftover_separator(lines[:HEAD_ROWS], dialect.delimiter):
+        reading.say(f"left out the {_NAMES[leftover]}s that pad the ends of lines")
 
-    head, ends = [], [0]
-    for row, line in islice(_records(lines, dialect, skipped, strict=False), HEAD_ROWS + (settings.skip_rows or 0)):
-        head.append(row)
-        ends.append(line - skipped)
+    def unpadded(text: str) -> str:
+        return "\n".join(line.rstrip(leftover) for line in text.split("\n")) if leftover else text
+
+    lines = [unpadded(line) for line in lines]
+    found = list(islice(Splitter(dialect).records(lines, skipped), HEAD_ROWS + (settings.skip_rows or 0)))
+    head, ends = [row for row, _ in found], [0, *(line - skipped for _, line in found)]
     layout = find_layout(head, settings, reading)
-    start = ends[layout.start]
-    if layout.header:
-        reading.note_spellings(layout.names, next(csv.reader(lines[ends[layout.top] :], delimiter=delimiter)))
-    regular = (
-        delimiter != " " and delimiter.isascii() and "escapechar" not in dialect and f'{delimiter} "' not in sample
-    )
+    if layout.header and dialect.quoting is not False:
+        as_pandas_reads = csv.reader(lines[ends[layout.top] : ends[layout.top + 1]], delimiter=dialect.delimiter)
+        reading.note_spellings(layout.names, next(as_pandas_reads))
+    splitter = Splitter(dialect)
+    splitter.learn(len(layout.names), head[layout.start :])
 
-    def chunks(block: str, line: int) -> Iterator[pd.DataFrame]:
-        while block:
-            frame = _by_arrow(block, delimiter, layout.names) if regular else None
-            yield _by_csv(block, dialect, layout.names, line) if frame is None else frame
-            line += block.count("\n")
-            block = _block(file)
+    def chunks() -> Iterator[pd.DataFrame]:
+        start = ends[layout.start]
+        block, line = "".join(lines[start:]), start + skipped
+        while block := unpadded(_block(file, block)):
+            frame = _by_arrow(block, dialect, layout.names, reading)
+            if frame is None:
+                rest = list(io.StringIO(block))
+                frame = _by_csv(splitter.records(rest, line, lambda: unpadded(_line(file))), layout.names)
+                line += len(rest)
+            else:
+                line += block.count("\n") if '"' in block else len(frame)
+            block = ""
+            yield frame
 
-    yield from tidy(chunks(first[sum(map(len, lines[:start])) :], start + skipped), layout, settings, reading)
+    yield from without_filler(chunks(), layout, settings, reading)
+    if strays := splitter.strays:
+        reading.say(
+            f"quotation marks that enclose no cell are text, on {counted(len(strays), 'line')} "
+            f"from line {strays[0]} (--quoting, --no-quoting)"
+        )
 
 
-def _block(file: TextIO) -> str:
-    """Whole lines, extended to the end of any quoted cell that is still open."""
-    parts = [file.read(_BLOCK), file.readline(MAX_LINE_BYTES)]
-    if len(parts[1]) == MAX_LINE_BYTES:
+def _line(file: TextIO) -> str:
+    if len(line := file.readline(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
         raise InputError(f"A line is longer than the limit of {MAX_LINE_BYTES:,} characters. Is this a table?")
+    return line.removesuffix("\x1a")  # DOS ends a file so
+
+
+def _head_lines(file: TextIO, skipped: int) -> list[str]:
+    """Enough lines to find the layout in; fewer if they are long."""
+    lines: list[str] = []
+    size = 0
+    while len(lines) < skipped + (_HEAD_LINES if size < _BLOCK // 4 else 10) and (line := _line(file)):
+        if "\0" in line:
+            raise InputError(f"The file is binary: line {len(lines) + 1} holds a zero byte.")
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _block(file: TextIO, start: str) -> str:
+    """Whole lines, extended to the end of any quoted cell that seems to be open, so that Arrow can take them."""
+    parts = [start, file.read(_BLOCK).removesuffix("\x1a"), _line(file)]
     quotes, extra = sum(part.count('"') for part in parts if '"' in part), 0
-    while quotes % 2 and extra < MAX_CELL_BYTES and (line := file.readline(MAX_LINE_BYTES)):
+    while quotes % 2 and extra < MAX_CELL_BYTES and (line := _line(file)):
         parts.append(line)
         quotes, extra = quotes + line.count('"'), extra + len(line)
     return "".join(parts)
 
 
-def _sniff(lines: list[str]) -> str:
+def _dialect(lines: list[str], given: str | None, quoting: bool | None) -> Dialect:
+    given = {"\\t": "\t", **{name: mark for mark, name in _NAMES.items()}}.get(given or "", given)
+    if given is not None and (len(given) != 1 or given in '"\n\r'):
+        raise InputError(f"The delimiter must be one character, 'tab' or 'space', not {given!r}.")
+    sample = "".join(lines)
+    escaped = re.search(r'[^\\]\\"[^\n"]*\\"', sample) and '""' not in sample.replace('\\""', "")
+    return Dialect(given or _sniff(lines, quoting), quoting, bool(escaped) and quoting is not False)
+
+
+def _sniff(lines: list[str], quoting: bool | None) -> str:
     """The separator that gives most lines one width. Decimal commas can split evenly too, so commas lose a draw."""
+    lines = [line for line in lines if line.strip(PADDING)] or lines
 
     def evenness(delimiter: str) -> float:
-        rows = [row for row, _ in _records(lines, {"delimiter": delimiter, "skipinitialspace": True}, 0, False) if row]
+        try:
+            rows = [row for row in Dialect(delimiter, quoting).reader(lines) if row]
+        except csv.Error:  # a cell over the limit
+            rows = [line.split(delimiter) for line in lines]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             return 0
@@ -90,51 +129,79 @@ def _sniff(lines: list[str]) -> str:
 
     scores = {delimiter: evenness(delimiter) for delimiter in "\t;|,"}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > 0.3 else " " if evenness(" ") > 0.95 and len(lines) > 1 else ","
+    if scores[best] <= 0.3:
+        return " " if evenness(" ") > 0.95 and len(lines) > 1 else ","
+    # Columns lined up by hand mix tabs with spaces, or take more tabs on some lines.
+    aligned = best == "\t" and sum(bool(_ALIGNED_NUMBERS.search(line)) for line in lines) > len(lines) / 2
+    doubled = best == "\t" and scores[best] < 1 and any("\t\t" in line for line in lines)
+    return " " if (aligned or doubled) and evenness(" ") == 1 else best
 
 
-def _records(lines: Any, dialect: dict[str, Any], offset: int, strict: bool) -> Iterator[tuple[list[str], int]]:
-    """Each record, with the number of the line on which it ends."""
-    if dialect["delimiter"] == " ":
-        lines = (line.strip(" \n") + "\n" for line in lines)
-    reader, start = csv.reader(lines, strict=strict, **dialect), 0
-    try:
-        for row in reader:
-            start = reader.line_num
-            yield row, offset + start
-    except csv.Error as error:
-        cause = f"a cell is over the limit of {MAX_CELL_BYTES:,} characters" if "limit" in str(error) else ""
-        raise InputError(
-            f"Line {offset + start + 1} cannot be read: {cause or 'a quotation mark is not closed where it should be'}."
-        ) from None
+def _leftover_separator(lines: list[str], delimiter: str) -> str:
+    """A spreadsheet that took the file for another kind, and saved it again, pads the lines with its own separator."""
+    filled = [line.rstrip("\n") for line in lines if line.strip()]
+    for mark in sorted({",", ";"} - {delimiter}):
+        if (
+            len(filled) > 1
+            and filled[0].endswith(mark)
+            and sum(line.endswith(mark) for line in filled) > len(filled) / 2
+        ):
+            return mark
+    return ""
 
 
-def _by_arrow(block: str, delimiter: str, names: list[str]) -> pd.DataFrame | None:
-    quoted = '"' in block
-    if quoted and block.count('"') % 2:
+def _by_arrow(block: str, dialect: Dialect, names: list[str], reading: Reading) -> pd.DataFrame | None:
+    """None unless every record is well formed: Arrow would pass over stray quotation marks in silence."""
+    delimiter = dialect.delimiter
+    if delimiter == " " or not delimiter.isascii() or dialect.backslashes:
+        return None
+    # Arrow gives an empty line as a row of blank cells, which scoring would keep.
+    if reading.keep_blank_rows and (block.startswith("\n") or "\n\n" in block):
+        return None
+    quoted = dialect.quoting is not False and '"' in block
+    if quoted and not _is_well_quoted(block, delimiter):
         return None
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(block.encode()),
             pyarrow.csv.ReadOptions(column_names=names, block_size=4_000_000),
             # Empty lines are kept, since they set notes apart from the table.
-            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, quote_char=quoted and '"', newlines_in_values=quoted, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
+    joins_lines = quoted and len(table) < block.count("\n") + (not block.endswith("\n"))
+    if joins_lines and any(_may_hold_rows(column, delimiter, len(names)) for column in table.columns):
+        return None
     return table.to_pandas()
 
 
-def _by_csv(block: str, dialect: dict[str, Any], names: list[str], offset: int) -> pd.DataFrame:
-    rows, width = [], len(names)
-    strict = not re.search(rf'" +({re.escape(dialect["delimiter"])}|\n)', block) or block.count('"') % 2 == 1
-    for row, line in _records(io.StringIO(block), dialect, offset, strict):
-        if any(cell.strip() for cell in row[width:]):
+def _is_well_quoted(block: str, delimiter: str) -> bool:
+    gap = rf"\x{{{ord(delimiter):x}}}\n"
+    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {gap}][^{gap}]*)?)'
+    return pc.match_substring_regex(pa.scalar(block, pa.large_string()), rf"^{cell}(?:[{gap}]{cell})*$").as_py()
+
+
+def _may_hold_rows(cells: pa.ChunkedArray, delimiter: str, width: int) -> bool:
+    cells = cells.filter(pc.match_substring(cells, "\n"))
+    return bool(pc.any(pc.greater_equal(pc.count_substring(cells, delimiter), width - 1)).as_py())
+
+
+def _by_csv(records: Iterator[tuple[list[str], int]], names: list[str]) -> pd.DataFrame:
+    rows: list[list] = []
+    width = len(names)
+    for row, line in records:
+        if len(row) > width and any(cell.strip(PADDING) for cell in row[width:]):
             raise InputError(
                 f"Line {line} has {len(row)} fields where the table has {width}: "
                 f"{listed(row[width:], 2)} is left over. "
                 "Put quotes around a cell that holds the separator, or set --delimiter."
             )
-        rows.append(row[:width] + [""] * (width - len(row)))
-    return grid_frame(rows, names)
+        if row in ([], [""]) and width > 1:
+            rows.append([None] * width)
+        else:
+            rows.append(row[:width] + [""] * (width - len(row)))
+    return pd.DataFrame(rows, columns=names, dtype="str")

@@ -17,7 +17,7 @@ from schemas.limits import MAX_CELL_BYTES, check_width
 from schemas.settings import ReadSettings
 from schemas.urls import is_url
 from tasks.ingestion.archives import unpacked
-from tasks.ingestion.layout import unique_names
+from tasks.ingestion.headers import unique_names
 from tasks.ingestion.source import CHUNK_CELLS, Reading, first_bytes, source_file
 from tasks.model.typed import typed_frame
 

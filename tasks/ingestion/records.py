@@ -15,22 +15,26 @@ _LINES = 50_000
 
 
 def read_json(file: TextIO, reading: Reading) -> Iterator[pd.DataFrame]:
-    lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
-    start = list(islice(lines, 2))
-    if (
-        len(start) == 2
-        and start[0][1].rstrip().endswith("}")
-        and start[1][1].lstrip().startswith("{")
-        and start[0][1].lstrip()[0] == "{"
-    ):
+    start = list(islice(filter(None, map(str.strip, file)), 2))
+    if len(start) == 2 and start[0][0] + start[0][-1] + start[1][0] == "{}{":
         reading.say("JSON Lines")
-        rest = chain(start, lines)
-        while batch := [_load(line, number - 1) for number, line in islice(rest, _LINES)]:
-            yield _frame(batch)
+        # A record may omit its blank fields, so the names are those of the whole file, not of a batch.
+        names = list(dict.fromkeys(name for batch in _batches(file) for record in batch for name in record))
+        yield from (_frame(batch, names) for batch in _batches(file))
     else:
         reading.say("JSON")
         file.seek(0)
-        yield _frame(_records(_load(file.read(), 0), reading))
+        records = _objects(_records(_load(file.read(), 0), reading), 0)
+        yield _frame(records, list(dict.fromkeys(chain.from_iterable(records))))
+
+
+def _batches(file: TextIO) -> Iterator[list[dict[str, Any]]]:
+    file.seek(0)
+    lines = ((number, line) for number, line in enumerate(file) if line.strip())
+    done = 0
+    while batch := [_load(line, number) for number, line in islice(lines, _LINES)]:
+        yield _objects(batch, done)
+        done += len(batch)
 
 
 def _load(text: str, offset: int) -> Any:
@@ -43,6 +47,10 @@ def _load(text: str, offset: int) -> Any:
 def _records(content: Any, reading: Reading) -> list[Any]:
     """Records from the usual shapes: a list of them, a wrapper around one, or pandas' orients."""
     if isinstance(content, list):
+        names = content[0] if content and isinstance(content[0], list) else []
+        if names and all(isinstance(name, str) for name in names) and len(set(names)) == len(names):
+            reading.say(f"the first array holds the names: {listed(names, 3)}")
+            return [dict(zip(names, row, strict=True)) for row in content[1:]]
         return content
     if not isinstance(content, dict) or not content:
         raise InputError("The JSON file holds no table. Give a list of objects, one for each row.")
@@ -66,10 +74,14 @@ def _records(content: Any, reading: Reading) -> list[Any]:
     return [{name: cells.get(row) for name, cells in content.items()} for row in dict.fromkeys(chain(*values))]
 
 
-def _frame(records: list[Any]) -> pd.DataFrame:
-    for row, record in enumerate(records, 1):
+def _objects(records: list[Any], done: int) -> list[dict[str, Any]]:
+    for row, record in enumerate(records, done + 1):
         if not isinstance(record, dict):
             raise InputError(f"Record {row} of the JSON file is not an object. Give one object for each row.")
-    check_sparse_size(len(records), len(set().union(*records)))
+    return records
+
+
+def _frame(records: list[dict[str, Any]], names: list[str]) -> pd.DataFrame:
+    check_sparse_size(len(records), len(names))
     # As objects, since a blank would turn long whole numbers into floats.
-    return pd.DataFrame(records, dtype=object)
+    return pd.DataFrame(records, columns=names, dtype=object)

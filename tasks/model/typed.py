@@ -27,6 +27,7 @@ def typed_frame(frame: pd.DataFrame, wanted: Collection[str] = ()) -> pd.DataFra
 
 
 def _columns(name: Any, cells: pd.Series, wanted: Collection[str]) -> Iterator[tuple[Any, pd.Series]]:
+    # Not pandas.json_normalize, which rounds long whole numbers in a field that has a blank.
     if isinstance(cells.dtype, pd.ArrowDtype):
         cells = _objects(pa.array(cells.array).to_pylist())
     if cells.dtype != object:
@@ -37,8 +38,8 @@ def _columns(name: Any, cells: pd.Series, wanted: Collection[str]) -> Iterator[t
     if name not in wanted and types <= {dict, type(None)}:
         # A batch in which the object is always null still has the fields that a model reads.
         prefix = f"{name}."
-        known = (other.removeprefix(prefix) for other in wanted if other.startswith(prefix) and dict not in types)
-        if keys := dict.fromkeys([*known, *(key for value in values if value for key in value)]):
+        keys = dict.fromkeys(key for value in values if value for key in value)
+        if keys := keys or dict.fromkeys(other.removeprefix(prefix) for other in wanted if other.startswith(prefix)):
             check_sparse_size(len(values), len(keys))
             for key in keys:
                 inner = _objects([value.get(key) if value else None for value in values])

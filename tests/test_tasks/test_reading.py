@@ -237,7 +237,7 @@ def test_the_target_is_found_in_any_case_or_the_nearest_is_offered():
         ("\n\n", "is empty"),
         ("a,b\n", "no rows"),
         ("a,b\n1,2\n3,4\n5,6,7\n8,9\n", "Line 4 has 3 fields"),
-        ('a,b\n1,2\n3,"open\n4,5\n', "Line 3 .*quotation mark"),
+        ('a,b\n1,2\n3,"open\nand cut short\n', "Line 3 .*quotation mark.*--no-quoting"),
         (np.random.default_rng(0).bytes(4000), "binary"),
         (b"PAR1 and then nothing", "damaged"),
         ('[{"a": 1},\n{"a": }]', "Line 2 is not valid JSON"),
