@@ -135,9 +135,9 @@ def make_folds(rows: Rows, scheme: str, count: int, repeats: int, seed: int) -> 
             raise InputError(
                 f"Leave-one-out would fit {units:,} times; the limit is {MAX_LEAVE_ONE_OUT:,}. Use --split kfold."
             )
-        folds = _folds_of(pd.factorize(rows.units)[0])
+        folds = folds_of(pd.factorize(rows.units)[0])
     else:
-        folds = [fold for repeat in range(repeats) for fold in _folds_of(rows.deal([1.0] * count, seed + 1 + repeat))]
+        folds = [fold for repeat in range(repeats) for fold in folds_of(rows.deal([1.0] * count, seed + 1 + repeat))]
     folds = [fold for fold in folds if len(fold.valid) and len(fold.train) > 1 and np.ptp(rows.y[fold.train]) > 0]
     if not folds or np.ptp(rows.y[np.concatenate([fold.valid for fold in folds])]) == 0:
         raise InputError(
@@ -147,5 +147,5 @@ def make_folds(rows: Rows, scheme: str, count: int, repeats: int, seed: int) -> 
     return folds
 
 
-def _folds_of(parts: np.ndarray) -> list[Fold]:
+def folds_of(parts: np.ndarray) -> list[Fold]:
     return [Fold(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in np.unique(parts)]

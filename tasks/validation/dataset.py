@@ -12,7 +12,8 @@ from schemas.errors import InputError, counted, listed
 from schemas.settings import CheckSettings, TableSettings
 from tasks.ingestion.source import Reading
 from tasks.ingestion.table import Table
-from tasks.validation.identifiers import named_like_id, why_identifier
+from tasks.validation.identifiers import why_identifier
+from tasks.validation.near_copies import near_copies
 from tasks.validation.repeats import cell_hashes, identities, joined_units, mix, row_hashes, whole_copies
 from tasks.validation.target import check_enough, class_findings, read_target
 
@@ -180,17 +181,18 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
         findings.append(
             Finding("repeats", None, f"{counted(natural, 'row')} repeat by nature, and are split like any other.")
         )
-    units = keys
+    # Under --time, a later row that resembles an earlier one is just what the model will meet.
+    units = keys if time else _with_near_copies(frame, features, hashes, keys, y)
+    if units is not keys:
+        near = len(pd.unique(keys)) - len(pd.unique(units))
+        message = (
+            f"{counted(near, 'row')} nearly repeat another row. Near-copies stay on one side of every split, "
+            "so the scores are for rows unlike any that the model has seen."
+        )
+        findings.append(Finding("near_copies", None, message))
     if group:
         groups = np.where(frame[group].isna(), keys, cell_hashes(frame[group]))
-        keys, units = groups, joined_units(groups, keys)
-    elif repeated := [
-        name for name in features if named_like_id(name) and frame[name].nunique() > max(20, len(y) / 50)
-    ]:
-        message = (
-            f"{repeated[0]!r} looks like an identifier that repeats. If new rows bring new values of it, pass --group."
-        )
-        findings.append(Finding("possible_group", repeated[0], message))
+        keys, units = groups, joined_units(groups, units)
     findings += class_findings(target, y)
     moments = frame[time].to_numpy().astype(float) if time else None
     return Dataset(
@@ -201,3 +203,16 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
         units=pd.factorize(units)[0],
         time=moments,
     )
+
+
+def _with_near_copies(
+    frame: pd.DataFrame, features: list[str], hashes: np.ndarray, keys: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """The keys, made equal among near-copies."""
+    distinct = np.flatnonzero(~pd.Index(hashes).duplicated())
+    if (clusters := near_copies(frame, features, distinct, y)) is None:
+        return keys
+    codes = pd.factorize(keys)[0]
+    units = np.arange(len(keys)) + len(keys)
+    units[codes[distinct]] = clusters
+    return units[codes]

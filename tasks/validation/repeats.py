@@ -78,11 +78,20 @@ def identities(frame: pd.DataFrame, names: list[str], hashes: np.ndarray, y: np.
 
 def joined_units(groups: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """Groups, joined where they hold copies of one row; unless that chains most of the table into one."""
+    groups, copies = pd.factorize(groups)[0], pd.factorize(keys)[0]
+    joined = components(groups, copies + groups.max() + 1, groups.max() + copies.max() + 2)[groups]
+    return joined if np.bincount(joined).max() <= max(len(keys) / 4, np.bincount(groups).max()) else groups
+
+
+def components(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
+    """A number for each of `size` things, shared by those that a chain of these pairs links."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    groups, copies = pd.factorize(groups)[0], pd.factorize(keys)[0]
-    size = groups.max() + copies.max() + 2
-    links = coo_array((np.ones(len(keys), bool), (groups, copies + groups.max() + 1)), (size, size))
-    joined = connected_components(links, directed=False)[1][groups]
-    return joined if np.bincount(joined).max() <= max(len(keys) / 4, np.bincount(groups).max()) else groups
+    links = coo_array((np.ones(len(first), bool), (first, second)), (size, size))
+    return connected_components(links, directed=False)[1]
+
+
+def target_distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """For pairs of rows: whether their classes differ, or the square of the gap between their numbers."""
+    return (one != other).astype(float) if one.dtype.kind == "i" else (one - other) ** 2
