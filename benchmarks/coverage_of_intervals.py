@@ -1,4 +1,5 @@
-"""With the truth known: do the 95% intervals cover it, and are the right candidates tied?"""
+"""With the truth known: do the 95% intervals cover it, are the right candidates tied, and is the baseline
+said to be beaten where there is signal, and only there?"""
 
 import argparse
 
@@ -6,7 +7,10 @@ import numpy as np
 import pandas as pd
 from harness import plain_stages
 
-from tasks.metrics.definitions import Scored
+from tasks.evaluation.leaderboard import rank
+from tasks.metrics.definitions import METRICS, Scored
+from tasks.metrics.out_of_fold import OutOfFoldScorer
+from tasks.model.decision import choose_rule
 
 support = plain_stages()
 SEARCH = {"models": [], "exhaustive": False, "jobs": None}
@@ -28,11 +32,14 @@ def world(rows, task, strength, seed):
     return pd.DataFrame(X).add_prefix("x").assign(status=targets[task])
 
 
-def coverage(task, seed, search):
-    """The truth is the saved model's score on 20,000 new rows."""
+def on_signal(task, seed, search):
     models = "ridge,svm,knn" if task in NUMERIC else "logistic,svm,knn"
     options = SEARCH if search else {"models": models, "params": {"knn": {"n_neighbors": 1}}}
-    run = support.train(world(1000, task, 1.5, seed), seed=seed, **options)
+    return support.train(world(1000, task, 1.5, seed), seed=seed, **options)
+
+
+def coverage(run, task, seed, search):
+    """The truth is the saved model's score on 20,000 new rows."""
     new = world(20_000, task, 1.5, seed + 10_000)
     values = run.predictor.values(run.fitter.featurizer.transform(new))
     y = new["status"].to_numpy(float if task in NUMERIC else int)
@@ -45,12 +52,23 @@ def coverage(task, seed, search):
     }
 
 
-def noise(task, seed, search):
+def claims(run, threshold):
+    """For each metric, whether these same fits would be said to beat the baseline."""
+    own, found = run.scorer, {}
+    for name, metric in METRICS[own.task].items():
+        if name != "rmsle" or run.data.y.min() >= 0:
+            text = threshold if own.task == "binary" else None
+            rule = choose_rule(text, None, None, {}, run.data.target.labels, metric=name)
+            scorer = OutOfFoldScorer(own.task, own.rows, own.folds, metric, rule, own.seed)
+            found[name] = rank(run.search.trials, scorer, not run.settings.exhaustive, False).beats_baseline
+    return found
+
+
+def on_noise(task, seed, search):
     models = "ridge,svm,knn,tree,lasso" if task in NUMERIC else "logistic,naive_bayes,qda,knn,tree"
     resamplers = "none" if task in NUMERIC else "none,smote"
     options = SEARCH if search else {"models": models, "resamplers": resamplers, "reducers": "none,pca"}
-    run = support.train(world(300, task, 0, seed), seed=seed, **options)
-    return {"baseline is tied on noise": run.rows["baseline"].tied}
+    return support.train(world(300, task, 0, seed), seed=seed, **options)
 
 
 if __name__ == "__main__":
@@ -58,8 +76,14 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--tasks", nargs="*", choices=TASKS, default=TASKS)
     parser.add_argument("--search", action="store_true", help="the default search, in place of a fixed grid")
+    parser.add_argument("--threshold", help="for two classes, in place of the default")
     args = parser.parse_args()
     for task in args.tasks:
-        runs = (coverage(task, seed, args.search) | noise(task, seed, args.search) for seed in range(args.runs))
-        shares = pd.DataFrame(runs).mean()
-        print(task, shares.round(2).to_dict(), flush=True)
+        results = {"intervals": [], "beats the baseline on signal": [], "beats the baseline on noise": []}
+        for seed in range(args.runs):
+            signal, noise = on_signal(task, seed, args.search), on_noise(task, seed, args.search)
+            found = coverage(signal, task, seed, args.search), *(claims(run, args.threshold) for run in (signal, noise))
+            for runs, one in zip(results.values(), found, strict=True):
+                runs.append(one)
+        for title, runs in results.items():
+            print(task, title, pd.DataFrame(runs).mean().round(2).to_dict(), flush=True)

@@ -52,6 +52,14 @@ class Gate(Record):
     message: str
 
 
+class CautiousScore(Record):
+    """The run's metric on unseen groups or on later rows, where that is clearly worse than the run's own score."""
+
+    column: str
+    kind: Literal["group", "time"]
+    score: float
+
+
 class RunResult(Record):
     run_id: str
     experiment_id: str
@@ -63,6 +71,7 @@ class RunResult(Record):
     winner: Row
     corrected: float | None  # the winner's score, corrected for having been chosen
     effects: list[Effect]
+    cautious: list[CautiousScore] = []
     threshold: float | None
     test: dict[str, float]
     test_intervals: dict[str, Interval]

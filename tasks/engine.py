@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from schemas.settings import Settings
+from tasks.evaluation.cautious import cautious_scores
 from tasks.evaluation.evaluation import Evaluation, evaluate
 from tasks.evaluation.final_refit import fitter_of_all_rows, refit_on_all_rows
 from tasks.evaluation.leaderboard import rank
@@ -66,7 +67,8 @@ def train(
     may_average = settings.split == "kfold" and not settings.exhaustive
     members, pictured = leaderboard.winner.members, leaderboard.readable()
     fitted = stage("refit", refit)(members, pictured, runner, may_average, deadlines.refit())
-    evaluation = stage("evaluate", evaluate)(training, searched, leaderboard, fitted, settings)
+    cautious = stage("cautious", cautious_scores)(training, leaderboard)
+    evaluation = stage("evaluate", evaluate)(training, searched, leaderboard, fitted, cautious, settings)
     if not settings.refits:
         return evaluation
     # Workers of its own, so that those of the search never hold a test row.

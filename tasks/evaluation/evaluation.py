@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from schemas.columns import Finding
+from schemas.results import CautiousScore
 from schemas.settings import TableSettings
 from tasks.evaluation.leaderboard import Entry, Leaderboard
 from tasks.evaluation.testing import TestScores, score_test
-from tasks.evaluation.verdict import write_verdict
-from tasks.model.decision import Decision
+from tasks.evaluation.verdict import cautious_findings, write_verdict
 from tasks.model.ensemble import Ensemble, Member
 from tasks.model.table_model import TableModel
 from tasks.preprocessing.wrapping import table_model, with_decision_basis
@@ -26,6 +26,7 @@ class Evaluation:
     fitted: FittedModels
     model: TableModel
     test: TestScores
+    cautious: tuple[CautiousScore, ...]
     verdict: list[str]
     findings: list[Finding]
     fit_counts: dict[str, int]  # computed and reused
@@ -33,7 +34,12 @@ class Evaluation:
 
 
 def evaluate(
-    training: TrainingSet, search: SearchResult, leaderboard: Leaderboard, fitted: FittedModels, settings: TableSettings
+    training: TrainingSet,
+    search: SearchResult,
+    leaderboard: Leaderboard,
+    fitted: FittedModels,
+    cautious: tuple[CautiousScore, ...],
+    settings: TableSettings,
 ) -> Evaluation:
     data, split, featurizer = training.data, training.split, training.fitter.featurizer
     ensemble = assemble(leaderboard.winner, training, fitted.final)
@@ -45,13 +51,15 @@ def evaluate(
     assert out_of_fold is not None
     model = with_decision_basis(model, training.scorer.rule, out_of_fold.values, out_of_fold.y)
     counts = {how: search.counts[how] + fitted.counts[how] for how in search.counts}
-    verdict = write_verdict(leaderboard, test, data.target, training.scorer)
-    return Evaluation(training, search, leaderboard, fitted, model, test, verdict, fitted.findings, counts)
+    verdict = write_verdict(leaderboard, test, cautious, data.target, training.scorer)
+    findings = [*fitted.findings, *cautious_findings(cautious, training.scorer.metric.name)]
+    return Evaluation(training, search, leaderboard, fitted, model, test, cautious, verdict, findings, counts)
 
 
 def assemble(entry: Entry, training: TrainingSet, pipelines: Pipelines) -> Ensemble:
     predictions, target, scorer = entry.predictions, training.data.target, training.scorer
     assert predictions is not None
     members = [Member(pipelines[trial], scorer.of(trial).calibrator, weight) for trial, weight in entry.members.items()]
-    decision = scorer.rule.fit(predictions.values, predictions.y) if target.labels else Decision()
-    return Ensemble(target, members, None if entry.trial else predictions.calibrator, decision)
+    return Ensemble(
+        target, members, None if entry.trial else predictions.calibrator, predictions.decision, scorer.floor
+    )

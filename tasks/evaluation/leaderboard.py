@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlalgos.catalogue import BASELINE_MODEL
 from schemas.results import Effect, Row
 from tasks.metrics.blending import Blender
 from tasks.metrics.bootstrap import Comparison
@@ -52,23 +53,25 @@ class Leaderboard:
     @property
     def leaders(self) -> list[Entry]:
         """The winner, and then the other models that finished."""
-        return [self.winner, *(e for e in self.finished if e is not self.winner and e.row.model != "baseline")]
+        return [self.winner, *(e for e in self.finished if e is not self.winner and e.row.model != BASELINE_MODEL)]
 
     def representatives(self) -> list[TrialResult]:
-        """The best trial of each model without a reducer, and the best with PCA."""
+        """The best trial of each model without a reducer, and of each reducer that has a chart."""
         best: dict[str, TrialResult] = {}
         # Plain candidates first: they are in terms of the user's own rows and columns.
         for entry in sorted(
             self.leaders,
             key=lambda e: e is not self.winner and (e.row.resampler != "none" or "encoding" in e.row.params),
         ):
-            if entry.trial and entry.row.model != "baseline" and entry.row.reducer in ("none", "pca"):
-                best.setdefault(entry.row.model if entry.row.reducer == "none" else "pca", entry.trial)
+            if entry.trial is None or (candidate := entry.trial.candidate).is_baseline:
+                continue
+            if candidate.reducer == NONE or candidate.charts:
+                best.setdefault((candidate.model if candidate.reducer == NONE else candidate.reducer).name, entry.trial)
         return list(best.values())[:_MOST_REPRESENTATIVES]
 
     def readable(self) -> list[TrialResult]:
         """The representatives whose fitted model a person can read."""
-        return [t for t in self.representatives() if t.candidate.reducer != NONE or t.candidate.method.complexity <= 2]
+        return [trial for trial in self.representatives() if trial.candidate.charts]
 
 
 def rank(trials: Sequence[TrialResult], scorer: OutOfFoldScorer, blend: bool, prefer_simple: bool) -> Leaderboard:
@@ -88,8 +91,8 @@ def rank(trials: Sequence[TrialResult], scorer: OutOfFoldScorer, blend: bool, pr
     finished = skilled if scorer.metric.name in ONE_SIDED and skilled else _finished(entries)
     entries.sort(key=lambda entry: entry.predictions not in finished)
     entries = _compared(entries, finished, comparison)
-    ahead = entries[0].predictions in skilled and not any(e.row.tied for e in entries if e.row.model == "baseline")
-    entries = [e.with_row(tied=not ahead) if e.row.model == "baseline" else e for e in entries]
+    ahead = entries[0].predictions in skilled and not any(e.row.tied for e in entries if e.row.model == BASELINE_MODEL)
+    entries = [e.with_row(tied=not ahead) if e.row.model == BASELINE_MODEL else e for e in entries]
     simplest = min((e for e in entries if e.row.tied and e.row.status == "finished"), key=lambda e: e.complexity)
     winner = simplest if prefer_simple else entries[0]
     assert winner.predictions is not None

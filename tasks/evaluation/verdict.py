@@ -1,24 +1,35 @@
 """The run, in a few plain sentences."""
 
+import shlex
+from collections.abc import Sequence
+
 import numpy as np
 
-from schemas.columns import Target
+from mlalgos.catalogue import BASELINE_MODEL, in_a_sentence
+from schemas.columns import Finding, Target
 from schemas.errors import counted
 from schemas.figures import number, span
-from schemas.results import Effect
+from schemas.results import CautiousScore, Effect
 from tasks.evaluation.leaderboard import Leaderboard
 from tasks.evaluation.testing import TestScores
 from tasks.metrics.definitions import Predictions, all_scores, class_rates
 from tasks.metrics.out_of_fold import OutOfFoldScorer
+from tasks.metrics.skill import ONE_SIDED
 from tasks.model.decision import DecisionRule
 
 _FEW_TEST_ROWS = 50  # of the rarest class; below this, the out-of-fold rows say more
 
 
-def write_verdict(leaderboard: Leaderboard, test: TestScores, target: Target, scorer: OutOfFoldScorer) -> list[str]:
+def write_verdict(
+    leaderboard: Leaderboard,
+    test: TestScores,
+    cautious: Sequence[CautiousScore],
+    target: Target,
+    scorer: OutOfFoldScorer,
+) -> list[str]:
     winner, metric = leaderboard.winner, scorer.metric.name
     row, finished = winner.row, [entry for entry in leaderboard.entries if entry.row.status == "finished"]
-    baseline = next(entry.row for entry in finished if entry.row.model == "baseline")
+    baseline = next(entry.row for entry in finished if entry.row.model == BASELINE_MODEL)
     name = row.label if winner.trial else f"A blend of {len(winner.members)} models"
     how = "won" if winner is finished[0] else f"is the simplest model tied with {finished[0].row.label}"
     lines = []
@@ -31,9 +42,14 @@ def write_verdict(leaderboard: Leaderboard, test: TestScores, target: Target, sc
             f"{name} {how}, with {metric} {number(row.mean)} in cross-validation (95% interval {span(row.interval)}; "
             f"{number(leaderboard.corrected)} when corrected for having been chosen)."
         )
+        lines += [_caution(score, metric, row.mean) for score in cautious]
     if leaderboard.beats_baseline:
         rivals = [entry.row for entry in finished if entry is not winner and entry.row is not baseline]
         beaten = "It clearly beats the baseline" + (f" ({number(baseline.mean)})" if baseline.mean is not None else "")
+        if metric in ONE_SIDED:
+            beaten = (
+                f"It clearly beats the baseline (guessing with as many alarms, since one fixed answer can top {metric})"
+            )
         if rivals and rivals[0].tied:
             others = sum(rival.tied for rival in rivals) - 1
             lines.append(
@@ -50,7 +66,7 @@ def write_verdict(leaderboard: Leaderboard, test: TestScores, target: Target, sc
     lines += _unfinished(leaderboard) + _effects(leaderboard.effects)
     if metric in test.scores and test.scored is not None:
         lines.append(
-            f"On {len(test.scored.y):,} unseen test rows, "
+            f"On {len(test.scored.y):,} unseen test rows{_like_training(cautious)}, "
             f"{metric} is {number(test.scores[metric])} ({span(test.intervals[metric])})."
         )
     assert winner.predictions is not None
@@ -69,6 +85,43 @@ def write_verdict(leaderboard: Leaderboard, test: TestScores, target: Target, sc
             )
         )
     return lines
+
+
+def _flag(score: CautiousScore) -> str:
+    return f"--{score.kind} {shlex.quote(score.column)}"
+
+
+def _caution(score: CautiousScore, metric: str, claimed: float) -> str:
+    column = repr(score.column)
+    known, new = {
+        "group": (f"rows whose {column} the model has seen", f"a new {column}"),
+        "time": (f"rows from the same period of {column}", "later rows"),
+    }[score.kind]
+    return (
+        f"That {number(claimed)} holds only for {known}. For {new}, expect {metric} of about {number(score.score)}; "
+        f"if that is how it will be used, run again with {_flag(score)}."
+    )
+
+
+def _like_training(cautious: Sequence[CautiousScore]) -> str:
+    shared = " and ".join({"group": "groups", "time": "period"}[score.kind] for score in cautious)
+    return f" from the same {shared}" if shared else ""
+
+
+def cautious_findings(cautious: Sequence[CautiousScore], metric: str) -> list[Finding]:
+    causes = {
+        "group": "Rows that share a {!r} are on both sides of the split, which flatters the scores: on unseen groups",
+        "time": "The split ignores {!r}, and the rows change with it, which flatters the scores: on later rows",
+    }
+    return [
+        Finding(
+            f"hidden_{score.kind}",
+            score.column,
+            f"{causes[score.kind].format(score.column)}, {metric} is about {number(score.score)}. "
+            f"{_flag(score)} chooses and tests the model for them.",
+        )
+        for score in cautious
+    ]
 
 
 def _unfinished(leaderboard: Leaderboard) -> list[str]:
@@ -96,8 +149,7 @@ def _effects(effects: list[Effect]) -> list[str]:
         )
         helped = [effect.model for effect in weaker if effect.interval[0] > 0 and did != "helped"]
         aside = f", though it helped {', '.join(helped[:2])}" if helped else ""
-        shown = method.upper() if method in ("smote", "pca", "nmf", "adasyn") else f"The method {method}"
-        lines.append(f"{shown} {did} {first.model} (gain {first.gain:+.2g}){aside}.")
+        lines.append(f"{in_a_sentence(method)} {did} {first.model} (gain {first.gain:+.2g}){aside}.")
     return [" ".join(lines[:4])] if lines else []
 
 

@@ -37,6 +37,11 @@ class Bootstrap:
         )
         return (sums @ self._weights[:, : None if out_of_bag else _ROUNDS + 1]).reshape(*tally.shape, -1)
 
+    def shifts(self, metric: Metric, predictions: Predictions, rows: np.ndarray) -> np.ndarray:
+        """How the score of predictions on these rows moves in each resample."""
+        values = metric.of(self.totals(metric.tally(predictions, slice(None), True), rows))
+        return np.nan_to_num(values[1:] - values[0])
+
     def intervals(
         self, metrics: list[Metric], predictions: Predictions, scores: dict[str, float]
     ) -> dict[str, Interval]:
@@ -112,11 +117,7 @@ class Comparison:
         if (skill := skill_measure(self._metric, self._task, candidates[0].y)) is None:
             return candidates
         measure, chance = skill
-        shifts = []
-        for candidate in candidates:
-            values = measure.of(self._bootstrap.totals(measure.tally(candidate, slice(None), True), candidate.rows))
-            shifts.append(np.nan_to_num(values[1:] - values[0]))
-        margins = _luck(np.array(shifts))
+        margins = _luck(np.array([self._bootstrap.shifts(measure, one, one.rows) for one in candidates]))
         return [one for one, margin in zip(candidates, margins, strict=True) if measure.score(one) - chance > margin]
 
     def corrected(self, winner: OutOfFold, rivals: list[OutOfFold]) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from schemas.columns import Task
 from tasks.metrics.definitions import Metric, Scored, all_scores, defined
 from tasks.model.calibration import Calibrator, calibrate
-from tasks.model.decision import DecisionRule
+from tasks.model.decision import Decision, DecisionRule
 from tasks.preprocessing.splits import Fold, Rows
 
 
@@ -40,13 +40,18 @@ class OutOfFoldScorer:
         self.pooled = any(np.ptp(rows.y[fold.valid]) == 0 for fold in folds)
         # Whatever is fitted on out-of-fold predictions is cross-fitted over these, so a row never judges itself.
         self.sections = rows.deal([1.0] * 5, seed + 1)
+        # A target that is never negative, such as a price or a count, gets no negative prediction.
+        self.floor = 0.0 if task == "regression" and rows.y.min() >= 0 else None
         self._known: dict[tuple[str, tuple[int, ...]], OutOfFold] = {}
+
+    def bounded(self, raw: np.ndarray) -> np.ndarray:
+        return raw if self.floor is None else np.maximum(raw, self.floor)
 
     def of(self, trial: FoldFits, folds: Iterable[int] | None = None) -> "OutOfFold":
         chosen = tuple(sorted(trial.fits if folds is None else folds))
         if (key := (trial.candidate.key, chosen)) not in self._known:
             raw = np.concatenate([trial.fits[fold].predictions for fold in chosen])
-            self._known[key] = OutOfFold(self, chosen, raw, trial.candidate)
+            self._known[key] = OutOfFold(self, chosen, self.bounded(raw), trial.candidate)
         return self._known[key]
 
 
@@ -92,7 +97,18 @@ class OutOfFold:
         return self._calibrated[1]
 
     @cached_property
+    def decision(self) -> Decision:
+        """The rule, fitted on all these rows."""
+        if self.raw.ndim == 1:
+            return Decision()
+        # No threshold may fall between the baseline's folds.
+        values = np.broadcast_to(self.values.mean(axis=0), self.raw.shape) if self._constant else self.values
+        return self.scorer.rule.fit(values, self.y)
+
+    @cached_property
     def labels(self) -> np.ndarray:
+        if self._constant:
+            return self.decision(self.values)
         labels, sections = np.empty(len(self.y), int), self.sections
         for section in np.unique(sections):
             inside = sections == section
@@ -126,7 +142,7 @@ class OutOfFold:
 
     def training_score(self, raw: np.ndarray, y: np.ndarray) -> float:
         """The metric on rows that a fold's model was fitted on, under this calibration."""
-        values = self.calibrator(raw) if self.calibrator else raw
+        values = self.calibrator(raw) if self.calibrator else self.scorer.bounded(raw)
         labels = self.scorer.rule.fit(values, y)(values) if values.ndim == 2 else values
         return self.scorer.metric.score(Scored(y, raw, values, labels))
 

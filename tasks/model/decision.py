@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from schemas.errors import InputError, unknown
-from schemas.limits import RARE_SHARE
 from tasks.model.parsing.levels import Vocabulary
+
+# The default treats the two classes alike: near the best F1 of a rare class, and near 0.5 between even ones.
+_DEFAULT_RULE = "f1_macro"
+_RULE_FOR_METRIC = {"accuracy": "0.5", "f1": "f1"}  # any other would work against the metric that was asked for
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class DecisionRule:
-    kind: str  # fixed, cost, f1, recall, precision, specificity or likeliest
+    kind: str  # fixed, cost, f1, f1_macro, recall, precision, specificity or likeliest
     value: float = 0.5
     costs: np.ndarray | None = None
 
@@ -32,6 +35,8 @@ class DecisionRule:
             return Decision(costs=self.costs)
         if self.kind in ("fixed", "cost") or not 0 < y.sum() < len(y):
             return Decision(self.value if self.kind in ("fixed", "cost") else 0.5)
+        if self.kind == "f1_macro":
+            return Decision(_best_macro_f1(shares[:, 1]))
         scores, hits, alarms = sweep(shares[:, 1], y)
         recall, precision = hits / hits[-1], hits / (hits + alarms)
         if self.kind == "f1":
@@ -46,7 +51,18 @@ class DecisionRule:
 
     def __str__(self) -> str:
         words = {"fixed": "fixed", "cost": "least expected cost", "f1": "best F1", "likeliest": "the likeliest class"}
+        words["f1_macro"] = "best mean F1 of the two classes"
         return words.get(self.kind, f"{self.kind} of at least {self.value:g}")
+
+
+def _best_macro_f1(shares: np.ndarray) -> float:
+    """By the counts that calibrated shares expect. The optimum is flat, so the rows' own labels would toss it about."""
+    scores, hits, alarms = sweep(shares, shares)
+    hits, alarms = np.append(0, hits), np.append(0, alarms)
+    cleared, errors = alarms[-1] - alarms, alarms + hits[-1] - hits + 1e-12
+    best = int((hits / (2 * hits + errors) + cleared / (2 * cleared + errors)).argmax())
+    edges = np.concatenate([[1], scores, [0]])
+    return float(edges[best : best + 2].mean())
 
 
 def sweep(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -63,7 +79,8 @@ def choose_rule(
     false_alarm: float | None,
     matrix: dict[str, dict[str, float]],
     labels: tuple[str, ...],
-    y: np.ndarray,
+    y: np.ndarray | None = None,
+    metric: str = "",
 ) -> DecisionRule:
     costs = _cost_matrix(matrix, labels) if matrix and labels else None
     if len(labels) != 2:
@@ -72,22 +89,21 @@ def choose_rule(
         return DecisionRule("cost" if matrix else "likeliest", costs=costs)
     if miss or false_alarm:
         costs = np.array([[0, false_alarm or 1], [miss or 1, 0]])
-    text = (
-        (text or ("cost" if costs is not None else "f1" if y.mean() < RARE_SHARE else "0.5")).replace(" ", "").lower()
-    )
+    default = "cost" if costs is not None else _RULE_FOR_METRIC.get(metric, _DEFAULT_RULE)
+    text = (text or default).replace(" ", "").lower()
     if text == "cost":
         if costs is None:
             raise InputError("--threshold cost needs --cost-miss and --cost-false-alarm.")
         regret = np.maximum([costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]], 1e-12)
         return DecisionRule("cost", float(regret[0] / regret.sum()), costs)
-    if text == "f1":
-        return DecisionRule("f1", costs=costs)
+    if text in ("f1", "f1_macro"):
+        return DecisionRule(text, costs=costs)
     if (rule := re.fullmatch(r"(?:(recall|precision|specificity)(?:>=|=|:))?(\d*\.?\d+(?:e-\d+)?)", text)) and float(
         rule[2]
     ) <= 1:
         return DecisionRule(rule[1] or "fixed", float(rule[2]), costs)
     raise InputError(
-        f"Unknown threshold {text!r}. Give a number from 0 to 1, f1, cost, or a floor such as recall>=0.9."
+        f"Unknown threshold {text!r}. Give a number from 0 to 1, f1, f1_macro, cost, or a floor such as recall>=0.9."
     )
 
 

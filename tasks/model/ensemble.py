@@ -30,6 +30,7 @@ class Ensemble:
     members: list[Member]
     calibrator: Calibrator | None  # of a blend
     decision: Decision
+    floor: float | None = None  # the least number that a member may predict
 
     def values(self, features: Features) -> np.ndarray:
         """Calibrated probabilities, or the predicted numbers."""
@@ -58,6 +59,7 @@ class Ensemble:
         blend: Any = 0.0
         for member, total in zip(self.members, sums, strict=True):
             mean = total / len(member.pipelines)
+            mean = mean if self.floor is None else np.maximum(mean, self.floor)
             blend = blend + member.weight * (member.calibrator(mean) if member.calibrator else mean)
         return self.calibrator(blend) if self.calibrator else blend
 

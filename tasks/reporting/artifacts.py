@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
+from mlalgos.catalogue import BASELINE_MODEL
 from schemas.contract_file import contract_text
 from schemas.pipeline_file import pipeline_keys
 from schemas.results import RunResult
@@ -62,7 +63,7 @@ def run_files(result: RunResult, evaluation: Evaluation, report: Report, setting
     labels, seen, test = data.target.labels, report.seen, evaluation.test
     source_rows, pipeline = data.frame.index.to_numpy() + 1, pipeline_text(settings)
     intervals = [
-        bound for row in result.leaderboard if row.interval and row.model != "baseline" for bound in row.interval
+        bound for row in result.leaderboard if row.interval and row.model != BASELINE_MODEL for bound in row.interval
     ]
     page = render(
         "run.html",
@@ -79,6 +80,7 @@ def run_files(result: RunResult, evaluation: Evaluation, report: Report, setting
         scale=(min(intervals), max(intervals) - min(intervals) or 1) if intervals else (0, 1),
         higher=scorer.metric.sign > 0,
         baseline=test.baseline,
+        beats_baseline=evaluation.leaderboard.beats_baseline,
         rule=str(scorer.rule),
         costs=scorer.rule.costs.tolist() if scorer.rule.costs is not None else [[0, 1], [1, 0]],
         slider=slider_counts(seen) | {"start": [int(((seen.labels == 1) & (seen.y == y)).sum()) for y in (1, 0)]}

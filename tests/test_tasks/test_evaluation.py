@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import expit
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 from support import for_task, loans, train
 
 from schemas.errors import InputError
 from tasks.metrics.blending import Blender
-from tasks.metrics.bootstrap import Bootstrap
+from tasks.metrics.bootstrap import Bootstrap, Comparison
 from tasks.metrics.definitions import METRICS, Scored, all_scores, defined
 from tasks.metrics.out_of_fold import OutOfFold
 from tasks.model.calibration import calibrate
@@ -117,9 +118,42 @@ def test_a_floor_is_met_and_no_more(name):
     assert run.winner.metrics[name] == pytest.approx(0.85, abs=0.025)
 
 
-def test_the_default_threshold_is_best_f1_for_a_rare_class_and_a_half_otherwise():
-    assert train(loans()).predictor.decision.threshold == 0.5
-    run = train(loans(1000, rate=0.1))
+def default_decisions(share, strength):
+    """The default rule on calibrated probabilities: its threshold, and its scores."""
+    random = np.random.default_rng(0)
+    y = (random.random(40_000) < share).astype(int)
+    p = expit(strength * random.normal(strength * (y - 0.5)) + np.log(share / (1 - share)))
+    shares = np.column_stack([1 - p, p])
+    decision = choose_rule(None, None, None, {}, ("a", "b")).fit(shares, y)
+    return decision.threshold, all_scores("binary", Scored(y, shares, shares, decision(shares)))
+
+
+def test_the_default_threshold_has_no_cliff():
+    runs = [train(loans(1500, rate=rate).drop(columns="income")) for rate in (0.19, 0.22)]
+    assert runs[0].scorer.rule == runs[1].scorer.rule
+    recalls = [run.winner.metrics["recall"] for run in runs]
+    assert min(recalls) > 0.25 and np.ptp(recalls) < 0.1
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.2, 0.35, 0.5])
+def test_the_default_threshold_finds_a_rare_class_and_treats_both_classes_alike(share):
+    threshold, scores = default_decisions(share, 1.5)
+    assert min(scores["recall"], scores["precision"]) > 0.15
+    assert scores["recall"] == pytest.approx(scores["precision"], abs=0.1)
+    assert default_decisions(1 - share, 1.5)[0] == pytest.approx(1 - threshold, abs=0.02)
+
+
+def test_a_floor_of_zero_holds_in_the_folds_the_test_and_the_saved_model():
+    table = loans().assign(status=lambda t: np.maximum(t["income"] - 55 + t["noise"], 0))
+    run = train(table, models="ridge")
+    predicted = run.model.predict(table.assign(income=table["income"] - 20))["prediction"]
+    assert predicted.min() == run.leaderboard.winner.predictions.values.min() == run.test.scored.values.min() == 0
+    signed = train(table.assign(status=table["status"] - 0.5), models="ridge")
+    assert signed.model.predict(table)["prediction"].min() < -1
+
+
+def test_the_threshold_f1_gives_the_best_f1():
+    run = train(loans(1000, rate=0.1), threshold="f1")
     oof = run.leaderboard.winner.predictions
     precision, recall, _ = sk.precision_recall_curve(oof.y, oof.values[:, 1])
     assert sk.f1_score(oof.y, run.predictor.decision(oof.values)) == pytest.approx(
@@ -129,11 +163,11 @@ def test_the_default_threshold_is_best_f1_for_a_rare_class_and_a_half_otherwise(
 
 def test_costs_give_bayes_rule():
     y = np.array([0, 1])
-    assert choose_rule(None, 9, 1, {}, ("a", "b"), y).fit(np.eye(2), y).threshold == pytest.approx(0.1)
-    decide = choose_rule(None, None, None, {"c": {"a": 10, "b": 10}}, ("a", "b", "c"), y).fit(np.eye(3), y)
+    assert choose_rule(None, 9, 1, {}, ("a", "b")).fit(np.eye(2), y).threshold == pytest.approx(0.1)
+    decide = choose_rule(None, None, None, {"c": {"a": 10, "b": 10}}, ("a", "b", "c")).fit(np.eye(3), y)
     assert decide(np.array([[0.6, 0.2, 0.2], [0.98, 0.01, 0.01]])).tolist() == [2, 0]
     with pytest.raises(InputError, match="recall>=0.9"):
-        choose_rule("best", None, None, {}, ("a", "b"), y)
+        choose_rule("best", None, None, {}, ("a", "b"))
 
 
 def test_a_twin_is_tied_a_clearly_worse_model_is_not_and_the_winner_is_corrected():
@@ -144,7 +178,17 @@ def test_a_twin_is_tied_a_clearly_worse_model_is_not_and_the_winner_is_corrected
         "knn": False,
         "baseline": False,
     }
-    assert run.winner.interval[0] < run.leaderboard.corrected <= run.winner.mean < run.winner.interval[1]
+    assert run.winner.interval[0] < run.leaderboard.corrected < run.winner.mean < run.winner.interval[1]
+
+
+def test_the_best_of_many_guesses_is_corrected_back_to_chance():
+    run, random = train(loans(600)), np.random.default_rng(0)
+    own = run.leaderboard.winner.predictions
+    field = [OutOfFold(run.scorer, own.folds, random.dirichlet([1, 1], len(own.y))) for _ in range(60)]
+    best, *rest = sorted(field, key=lambda guess: -guess.merit)
+    assert best.mean > 0.55
+    assert Comparison(run.scorer).corrected(best, rest) == pytest.approx(0.5, abs=0.025)
+    assert Comparison(run.scorer).corrected(own, field) == pytest.approx(own.mean)
 
 
 def test_the_simplest_tied_model_can_be_chosen():
