@@ -5,6 +5,7 @@ One quick model is validated twice on a sample of the training rows: on random f
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -59,6 +60,7 @@ def cautious_scores(training: TrainingSet, leaderboard: Leaderboard) -> tuple[Ca
     sizes = [first, second] if len(train) > first else [first]
     leader = next(iter(leaderboard.winner.members)).candidate
     found: dict[str, CautiousScore] = {}
+    kind: Literal["group", "time"]
     for kind, names, make_plan in (
         ("time", time_columns(data, train), _later_rows),
         ("group", group_columns(data, train, seed), _unseen_groups),

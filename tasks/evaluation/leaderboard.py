@@ -91,13 +91,15 @@ def rank(trials: Sequence[TrialResult], scorer: OutOfFoldScorer, blend: bool, pr
     finished = skilled if scorer.metric.name in ONE_SIDED and skilled else _finished(entries)
     entries.sort(key=lambda entry: entry.predictions not in finished)
     entries = _compared(entries, finished, comparison)
-    ahead = entries[0].predictions in skilled and not any(e.row.tied for e in entries if e.row.model == BASELINE_MODEL)
-    entries = [e.with_row(tied=not ahead) if e.row.model == BASELINE_MODEL else e for e in entries]
-    simplest = min((e for e in entries if e.row.tied and e.row.status == "finished"), key=lambda e: e.complexity)
+    beats_baseline = entries[0].predictions in skilled and not any(
+        e.row.tied for e in entries if e.row.model == BASELINE_MODEL
+    )
+    entries = [e.with_row(tied=not beats_baseline) if e.row.model == BASELINE_MODEL else e for e in entries]
+    eligible = skilled if beats_baseline else finished
+    simplest = min((e for e in entries if e.row.tied and e.predictions in eligible), key=lambda e: e.complexity)
     winner = simplest if prefer_simple else entries[0]
     assert winner.predictions is not None
     corrected = comparison.corrected(winner.predictions, finished) if winner.row.mean is not None else None
-    beats_baseline = ahead and winner.predictions in skilled
     return Leaderboard(entries, winner, simplest, corrected, _effects(entries, comparison), beats_baseline)
 
 

@@ -58,7 +58,7 @@ def write_verdict(
             )
         else:
             lines.append(beaten + (f" and the runner-up, {rivals[0].label}." if rivals else "."))
-    runner_up = finished[1].predictions if winner is finished[0] and finished[1:] else None
+    runner_up = finished[1].predictions if winner is finished[0] and not winner.trial and finished[1].row.tied else None
     if runner_up and winner.predictions and runner_up.merit > winner.predictions.merit:
         lines.append(
             f"{finished[1].row.label} scores a little better, but not once its luck as the best of many is taken off."

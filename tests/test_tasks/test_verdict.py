@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from support import codes, for_task, loans, train
 
+from schemas.figures import number
 from schemas.settings import Settings
 from tasks.evaluation.cautious import cautious_scores
 from tasks.evaluation.leaderboard import rank
@@ -129,7 +130,7 @@ def test_a_hidden_group_gets_both_figures_and_its_flag(cells, options):
     assert cautious.score == pytest.approx(named.winner.mean, abs=0.07) and not named.evaluation.cautious
     assert codes(run.findings, "the shop") == ["hidden_group"]
     line = next(line for line in run.verdict if "--group 'the shop'" in line)
-    assert f"{run.winner.mean:.2f}"[:3] in line and f"{cautious.score:.2f}"[:3] in line
+    assert number(run.winner.mean) in line and number(cautious.score) in line
     assert cautious_scores(run.training, run.leaderboard) == (cautious,)
 
 
