@@ -1,11 +1,13 @@
 """Parts of the estimator contract that several estimators share."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 
 def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -31,6 +33,70 @@ def standardised(X: np.ndarray) -> np.ndarray:
     centred = np.where(known, X - np.nansum(X, axis=0, dtype=float) / count, 0)
     spread = np.sqrt((centred**2).sum(axis=0) / count)
     return (centred / np.where(spread > 0, spread, 1)).astype(np.float32)
+
+
+@contextmanager
+def overriding(estimator: Any, **params: Any) -> Iterator[None]:
+    """Other parameters for an inherited `fit`, which must leave the user's as they were."""
+    stated = {name: getattr(estimator, name) for name in params}
+    vars(estimator).update(params)
+    try:
+        yield
+    finally:
+        vars(estimator).update(stated)
+
+
+class Validates:
+    """Checks input as scikit-learn's own estimators do. `_X_checks` are arguments of its `check_array`."""
+
+    _X_checks: ClassVar[dict[str, Any]] = {"dtype": [np.float64, np.float32]}
+
+    def _training_input(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        X, y = validate_data(self, X, y, y_numeric=not is_classifier(self), ensure_min_samples=2, **self._X_checks)
+        if is_classifier(self):
+            check_classification_targets(y)
+            self.classes_ = np.unique(y)
+        return X, y
+
+    def _new_input(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, **self._X_checks)
+
+
+class Rows(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+
+    def joined(self, other: "Rows | None") -> "Rows":
+        if other is None:
+            return self
+        weighted = self.weights is not None or other.weights is not None
+        weights = np.concatenate([row_weights(rows.X, rows.weights) for rows in (self, other)]) if weighted else None
+        return Rows(np.vstack([self.X, other.X]), np.concatenate([self.y, other.y]), weights)
+
+
+class StopsEarly(Validates):
+    """Stops on rows that the caller holds out, since a random split of its own would ignore groups and time."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        def rows(X: np.ndarray, y: Any, weights: Any) -> Rows:
+            return Rows(X, np.asarray(y), None if weights is None else row_weights(X, weights))
+
+        train = rows(*self._training_input(X, y), sample_weight)
+        self._fit_rows(train, None if X_val is None else rows(self._new_input(X_val), y_val, sample_weight_val))
+        return self
+
+    def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
+        raise NotImplementedError
 
 
 class LabelFromProbability(ClassifierMixin):

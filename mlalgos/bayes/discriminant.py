@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
-from mlalgos.base import LabelFromProbability
+from mlalgos.base import LabelFromProbability, Validates, encode_classes
 
 
-class _Discriminant(LabelFromProbability, BaseEstimator):
+class _Discriminant(LabelFromProbability, Validates, BaseEstimator):
     """A Gaussian for each class. Unless `shrinkage` is given, it shrinks only where a covariance is singular."""
 
     def __init__(self, shrinkage: float | None = None, priors: Sequence[float] | None = None) -> None:
@@ -18,22 +18,24 @@ class _Discriminant(LabelFromProbability, BaseEstimator):
         self.priors = priors
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._new_input(X)
         return self.model_.predict_proba(X)
 
 
 class LinearDiscriminant(_Discriminant):
     def fit(self, X: Any, y: Any) -> Self:
-        singular = X.shape[1] > len(X) - len(np.unique(y))
+        X, y = self._training_input(X, y)
+        singular = X.shape[1] > len(X) - len(encode_classes(y)[0])
         # Without a trace of it, a column that is the sum of others would be weighed by its rounding errors.
         shrinkage = (0.3 if singular else 1e-8) if self.shrinkage is None else self.shrinkage
         self.model_ = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=shrinkage, priors=self.priors).fit(X, y)
-        self.classes_, self.coef_ = self.model_.classes_, self.model_.coef_
+        self.coef_ = self.model_.coef_
         return self
 
 
 class QuadraticDiscriminant(_Discriminant):
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = np.asarray(X), np.asarray(y)
+        X, y = self._training_input(X, y)
         try:
             model = QuadraticDiscriminantAnalysis(
                 solver="eigen", shrinkage=self.shrinkage, priors=self.priors, tol=1e-7
@@ -41,7 +43,6 @@ class QuadraticDiscriminant(_Discriminant):
             self.model_ = model.fit(X, y) if np.unique(y, return_counts=True)[1].min() > 1 else self._shrunk(X, y)
         except np.linalg.LinAlgError:
             self.model_ = self._shrunk(X, y)
-        self.classes_ = self.model_.classes_
         return self
 
     def _shrunk(self, X: np.ndarray, y: np.ndarray) -> QuadraticDiscriminantAnalysis:

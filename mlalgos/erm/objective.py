@@ -32,8 +32,8 @@ class Objective:
 
     def hessian_times(self, W: Array, V: Array) -> Array:
         assert self.loss.curvature is not None
-        bent = self.loss.curvature(self.X @ W, self.T, self.epsilon, self.X @ V)
-        return self.X.T @ (bent * self.weights[:, None]) / len(self.X) + self.l2 * V
+        curved = self.loss.curvature(self.X @ W, self.T, self.epsilon, self.X @ V)
+        return self.X.T @ (curved * self.weights[:, None]) / len(self.X) + self.l2 * V
 
     def shrink(self, W: Array, step: float) -> Array:
         return soft_threshold(W, step * self.l1)

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mlalgos.base import LabelFromProbability, encode_classes
 from mlalgos.kernels.embedding import Embedding
 from mlalgos.kernels.local_processes import LocalProcesses
-from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, matern, slopes
+from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, gradients, matern
 from mlalgos.numerics.adam import descend
 
 _BATCH = 400
@@ -60,11 +60,11 @@ class _GaussianProcess(BaseEstimator):
         noise, variance = self._learn(X[some], Y[some], chances[some] / chances[some].sum(), random)
         self.regions_ = None
         if self._may_be_local() and len(X) > self.max_rows:
-            self.regions_ = LocalProcesses(self._places(X), Y, noise, self.objective, random)
+            self.regions_ = LocalProcesses(self._points(X), Y, noise, self.objective, random)
             return self
         rows = np.sort(random.choice(len(X), min(len(X), self.max_rows), False, chances / chances.sum()))
-        self.places_ = self._places(X[rows])
-        self._solve(matern(self.places_, self.places_), Y[rows], noise + LEAST_NOISE, variance)
+        self.points_ = self._points(X[rows])
+        self._solve(matern(self.points_, self.points_), Y[rows], noise + LEAST_NOISE, variance)
         return self
 
     def _may_be_local(self) -> bool:
@@ -79,7 +79,7 @@ class _GaussianProcess(BaseEstimator):
     ) -> tuple[float, float]:
         """Fits the embedding. Returns the noise, and the variance of the signal."""
         embedding, size, variance = self.embedding_, min(len(Y), _BATCH), float(Y.var())
-        (plain, shapes), prior = embedding.prepare(X), embedding.precision * size / len(Y)
+        (plain, basis), prior = embedding.prepare(X), embedding.precision * size / len(Y)
 
         def load(weights: np.ndarray) -> float:
             embedding.weights = weights[:-1]
@@ -91,17 +91,17 @@ class _GaussianProcess(BaseEstimator):
             if step % 2 and len(Y) > 2 * size:
                 # Rows drawn from everywhere lie too far apart to show fine detail, so every other batch is a patch.
                 pool = random.permutation(len(Y))[: 10 * size]
-                places = embedding(plain[pool], shapes[pool])
-                rows = pool[np.argsort(distances(places[:1], places)[0] * random.lognormal(0, 0.35, len(pool)))[:size]]
-            batch = plain[rows], shapes[rows]
-            by_place, by_noise, variance = slopes(
+                points = embedding(plain[pool], basis[pool])
+                rows = pool[np.argsort(distances(points[:1], points)[0] * random.lognormal(0, 0.35, len(pool)))[:size]]
+            batch = plain[rows], basis[rows]
+            by_point, by_noise, variance = gradients(
                 embedding(*batch), Y[rows] - Y[rows].mean(axis=0), noise + LEAST_NOISE, self.objective
             )
-            return np.append(embedding.gradient(*batch, by_place) + prior * embedding.weights, by_noise * noise)
+            return np.append(embedding.gradient(*batch, by_point) + prior * embedding.weights, by_noise * noise)
 
-        return load(descend(gradient, np.append(embedding.pace, 1) * _RATE, self.steps)), variance
+        return load(descend(gradient, np.append(embedding.step_sizes, 1) * _RATE, self.steps)), variance
 
-    def _places(self, X: np.ndarray) -> np.ndarray:
+    def _points(self, X: np.ndarray) -> np.ndarray:
         blocks = (self.embedding_.prepare(X[start : start + 2_000]) for start in range(0, len(X), 2_000))
         return np.vstack([self.embedding_(*block) for block in blocks])
 
@@ -111,10 +111,10 @@ class _GaussianProcess(BaseEstimator):
 
     def _means(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        places = self._places(validate_data(self, X, reset=False, dtype=float))
+        points = self._points(validate_data(self, X, reset=False, dtype=float))
         if self.regions_:
-            return self.regions_(places)
-        blocks, known = np.array_split(places, len(places) // 500 + 1), self.places_.astype(float)
+            return self.regions_(points)
+        blocks, known = np.array_split(points, len(points) // 500 + 1), self.points_.astype(float)
         return np.vstack([matern(block, known) @ self.duals_ for block in blocks]) + self.offset_
 
 

@@ -11,13 +11,13 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC, SVR, LinearSVC
 
-from mlalgos.base import LabelFromProbability
+from mlalgos.base import LabelFromProbability, Validates
 
 _LANDMARKS = 500
 _CHUNK = 2_000
 
 
-class _KernelMachine(BaseEstimator):
+class _KernelMachine(Validates, BaseEstimator):
     """`gamma` multiplies the usual 1 / (total variance). The kernel comes from BLAS, which outruns libsvm's own."""
 
     def __init__(
@@ -37,7 +37,8 @@ class _KernelMachine(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X = np.asarray(X, np.float32)
+        X, y = self._training_input(X, y)
+        X = X.astype(np.float32, copy=False)
         gamma = self.gamma / (float(X.var(axis=0).sum()) or 1.0)
         known = {"rbf": {"gamma": gamma}, "linear": {}, "poly": {"gamma": gamma, "degree": self.degree, "coef0": 1}}
         name = {"polynomial": "poly"}.get(self.kernel, self.kernel)
@@ -53,14 +54,13 @@ class _KernelMachine(BaseEstimator):
         else:
             self.map_ = Nystroem(name, n_components=_LANDMARKS, random_state=self.random_state, **known[name])  # type: ignore[arg-type]
             self.model_.fit(self.map_.fit_transform(X), y, sample_weight)
-        self.classes_: Any = getattr(self.model_, "classes_", None)
         return self
 
     def _machine(self) -> Any:
         raise NotImplementedError
 
-    def _apply(self, method: Any, X: Any) -> np.ndarray:
-        X = np.asarray(X, float)
+    def _apply(self, name: str, X: Any) -> np.ndarray:
+        X, method = self._new_input(X).astype(float, copy=False), getattr(self.model_, name)
         return np.concatenate([method(self._mapped(X[start : start + _CHUNK])) for start in range(0, len(X), _CHUNK)])
 
     def _mapped(self, X: np.ndarray) -> np.ndarray:
@@ -80,7 +80,7 @@ class SupportVectorClassifier(LabelFromProbability, _KernelMachine):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Margins squashed into shares. They rank rows well, but need calibrating."""
-        margins = self._apply(self.model_.decision_function, X)
+        margins = self._apply("decision_function", X)
         if margins.ndim == 1:
             return expit(np.column_stack([-margins, margins]))
         if not self.exact_:
@@ -98,7 +98,7 @@ class SupportVectorRegressor(RegressorMixin, _KernelMachine):
         return SVR(C=self.C, kernel="precomputed", max_iter=2_000_000) if self.exact_ else Ridge(0.5 / self.C)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._apply(self.model_.predict, X)
+        return self._apply("predict", X)
 
 
 class KernelRidgeRegressor(SupportVectorRegressor):

@@ -33,9 +33,9 @@ def factor(kernel: np.ndarray, noise: float) -> np.ndarray:
     raise np.linalg.LinAlgError("the kernel cannot be factored")
 
 
-def slopes(places: np.ndarray, Y: np.ndarray, noise: float, objective: str) -> tuple[np.ndarray, float, float]:
-    """The objective's gradient in the places and in the noise; and the variance of the signal."""
-    apart = distances(places, places)
+def gradients(points: np.ndarray, Y: np.ndarray, noise: float, objective: str) -> tuple[np.ndarray, float, float]:
+    """The objective's gradient in the points and in the noise; and the variance of the signal."""
+    apart = distances(points, points)
     decay = np.exp(-apart)
     inverse = lapack.spotri(factor((1 + apart) * decay, noise), lower=True, overwrite_c=True)[0]
     inverse = inverse + np.tril(inverse, -1).T
@@ -49,4 +49,4 @@ def slopes(places: np.ndarray, Y: np.ndarray, noise: float, objective: str) -> t
         squares, pulled = (errors**2).sum(axis=1), inverse @ (errors / diagonal) @ duals.T
         by_kernel = (2 * (inverse * (squares / diagonal[:, 0])) @ inverse - pulled - pulled.T) / (squares.mean() + 1e-9)
     pulls = by_kernel * decay
-    return pulls @ places - pulls.sum(axis=1)[:, None] * places, float(np.trace(by_kernel)) / 2, variance
+    return pulls @ points - pulls.sum(axis=1)[:, None] * points, float(np.trace(by_kernel)) / 2, variance

@@ -9,6 +9,9 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import ElasticNet, ElasticNetCV, LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
+from sklearn.utils.validation import validate_data
+
+from mlalgos.base import overriding
 
 _MAX_TERMS = 1_000
 
@@ -17,9 +20,10 @@ class LeastSquares(LinearRegression):
     """Ordinary least squares that also knows the uncertainty of its coefficients."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
         super().fit(X, y, sample_weight)
         self.centre_ = np.mean(X, axis=0)
-        centred = np.asarray(X) - self.centre_
+        centred = X - self.centre_
         freedom = max(1, len(centred) - self.rank_ - 1)
         variance = np.sum((y - self.predict(X)) ** 2) / freedom
         self.covariance_ = variance * np.linalg.pinv(centred.T @ centred, rcond=1e-10, hermitian=True)
@@ -33,16 +37,36 @@ class LeastSquares(LinearRegression):
         centred = np.asarray(X) - self.centre_
         return self.t_ * np.sqrt(self.mean_variance_ + np.abs((centred @ self.covariance_ * centred).sum(axis=1)))
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.multi_output = False
+        return tags
 
-class _Logistic(LogisticRegression):
-    seconds: float | None = None
+
+class TimedLogistic(LogisticRegression):
+    """Given `seconds`, it takes about a quarter: the late iterations gain less than another model would."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        l1_ratio: float = 0.0,
+        solver: str = "lbfgs",
+        tol: float = 1e-4,
+        max_iter: int = 500,
+        seconds: float | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        super().__init__(C=C, l1_ratio=l1_ratio, solver=solver, tol=tol, max_iter=max_iter, random_state=random_state)
+        self.seconds = seconds
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Given `seconds`, it takes about a quarter: the late iterations gain less than another model would."""
-        asked, each = self.max_iter, 6e-10 * np.size(X) * len(np.unique(y)) ** 0.5  # type: ignore[has-type]
-        self.max_iter = min(asked, max(20, int(self.seconds / 4 / each))) if self.seconds else asked
-        super().fit(X, y, sample_weight)
-        self.time_limited_ = self.max_iter <= self.n_iter_.max() < asked
+        iterations = self.max_iter
+        if self.seconds:
+            each = 6e-10 * np.size(X) * len(np.unique(y)) ** 0.5
+            iterations = min(iterations, max(20, int(self.seconds / 4 / each)))
+        with overriding(self, max_iter=iterations):
+            super().fit(X, y, sample_weight)
+        self.time_limited_ = iterations <= self.n_iter_.max() < self.max_iter
         return self
 
 
@@ -57,11 +81,10 @@ def logistic(
     shares = {"none": 0.0, "l2": 0.0, "l1": 1.0, "elastic_net": l1_ratio}
     if penalty not in shares:
         raise ValueError(f"penalty must be one of {', '.join(shares)}, not {penalty!r}")
-    sparse = {"solver": "saga", "tol": 1e-3} if shares[penalty] else {}
-    strength = np.inf if penalty == "none" else C
-    model = _Logistic(C=strength, l1_ratio=shares[penalty], max_iter=max_iter, random_state=random_state, **sparse)
-    model.seconds = seconds
-    return model
+    solver, tol = ("saga", 1e-3) if shares[penalty] else ("lbfgs", 1e-4)
+    return TimedLogistic(
+        np.inf if penalty == "none" else C, shares[penalty], solver, tol, max_iter, seconds, random_state
+    )
 
 
 def ridge(alpha: float | None = None) -> Ridge | RidgeCV:

@@ -6,8 +6,10 @@ import numpy as np
 from sklearn import linear_model
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from mlalgos.base import Validates
 
-class Perceptron(ClassifierMixin, BaseEstimator):
+
+class Perceptron(ClassifierMixin, Validates, BaseEstimator):
     """The averaged perceptron. `loss_curve_` is the share of training rows that it gets wrong after each epoch."""
 
     def __init__(self, epochs: int = 20, random_state: int = 0) -> None:
@@ -15,7 +17,8 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.classes_, self.loss_curve_ = np.unique(y), list[float]()
+        X, y = self._training_input(X, y)
+        self.loss_curve_ = list[float]()
         self.model_ = linear_model.SGDClassifier(
             "perceptron", penalty=None, learning_rate="constant", eta0=1, average=True, random_state=self.random_state
         )
@@ -26,7 +29,9 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
+        X = self._new_input(X)
         return self.model_.decision_function(X) / self.scale_
 
     def predict(self, X: Any) -> np.ndarray:
+        X = self._new_input(X)
         return self.model_.predict(X)

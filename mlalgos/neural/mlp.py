@@ -1,19 +1,19 @@
 """scikit-learn's multilayer network, run an epoch at a time."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from mlalgos.base import LabelFromProbability
+from mlalgos.base import LabelFromProbability, Rows, StopsEarly
 
 _EPOCH_STEPS = 16
 _PATIENCE = 8
 
 
-class _Network(BaseEstimator):
+class _Network(StopsEarly, BaseEstimator):
     """Keeps a moving average of the weights, which is steadier than the last step, and stops on held-out rows."""
 
     def __init__(
@@ -34,18 +34,11 @@ class _Network(BaseEstimator):
         self.epochs = epochs
         self.random_state = random_state
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        X, y = np.asarray(X, np.float32), np.asarray(y)
-        classify = is_classifier(self)
-        self.classes_ = np.unique(y) if classify else None
+    def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
+        if train.weights is not None:
+            kept = train.weights > 0  # a batch without weight has no gradient
+            train = Rows(train.X[kept], train.y[kept], train.weights[kept])
+        X, y, classify = train.X.astype(np.float32, copy=False), train.y, is_classifier(self)
         batch = int(np.clip(len(X) // _EPOCH_STEPS, 32, 256))
         self.model_ = net = (MLPClassifier if classify else MLPRegressor)(
             hidden_layer_sizes=self.hidden,
@@ -72,28 +65,27 @@ class _Network(BaseEstimator):
                 # scikit-learn has no dropout, but its inputs can be dropped: a cell falls back on its column's mean.
                 kept = random.random(batch_rows.shape, np.float32) >= self.dropout
                 batch_rows = means + (batch_rows - means) * kept / np.float32(1 - self.dropout)
-            net.partial_fit(batch_rows, y[rows], None if sample_weight is None else sample_weight[rows], **extra)
+            net.partial_fit(batch_rows, y[rows], None if train.weights is None else train.weights[rows], **extra)
             live = [*net.coefs_, *net.intercepts_]
             for weights in live:
                 weights[np.abs(weights) < 1e-12] = 0  # denormal floats are many times slower
             share = max(0.3, 1 / (1 + epoch / 2))
             average = [(1 - share) * old + share * new for old, new in zip(average or live, live, strict=True)]
             self._load(average)
-            self.loss_curve_.append(net.loss_ if X_val is None else self._loss(X_val, y_val, sample_weight_val))
+            self.loss_curve_.append(self._loss(*held_out) if held_out else net.loss_)
             self._load(live)
             if np.argmin(self.loss_curve_) == epoch:
                 best = average
             if epoch >= _PATIENCE and min(self.loss_curve_[-_PATIENCE:]) > 0.998 * min(self.loss_curve_[:-_PATIENCE]):
                 break
         self._load(best)
-        return self
 
     def _load(self, weights: list[np.ndarray]) -> None:
         layers = len(weights) // 2
         self.model_.coefs_, self.model_.intercepts_ = weights[:layers], weights[layers:]
 
     def _loss(self, X: Any, y: Any, weights: Any) -> float:
-        if self.classes_ is None:
+        if not is_classifier(self):
             return float(np.average((self.model_.predict(X) - y) ** 2, weights=weights))
         shares = self.model_.predict_proba(X)[np.arange(len(y)), np.searchsorted(self.classes_, y)]
         return float(np.average(-np.log(shares + 1e-4), weights=weights) + 1e-3)
@@ -101,9 +93,11 @@ class _Network(BaseEstimator):
 
 class NetworkClassifier(LabelFromProbability, _Network):
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.model_.predict_proba(np.asarray(X, float))
+        X = self._new_input(X).astype(float, copy=False)
+        return self.model_.predict_proba(X)
 
 
 class NetworkRegressor(RegressorMixin, _Network):
     def predict(self, X: Any) -> np.ndarray:
-        return self.model_.predict(np.asarray(X, float))
+        X = self._new_input(X).astype(float, copy=False)
+        return self.model_.predict(X)

@@ -12,7 +12,7 @@ _MOST_WAVED = 100
 
 class _Part(NamedTuple):
     start: np.ndarray
-    pace: float  # its share of the learning rate
+    step_sizes: float  # its share of the learning rate
     decay: float  # and of the weight decay
 
 
@@ -40,12 +40,12 @@ class PeriodicLayers:
             parts.append(_Part(random.normal(0, 0.3, (after, 1)), 0.1, 0))
         parts += [_Part(np.zeros((len(offsets), sizes[-1])), sizes[-1] ** -0.5, 1), _Part(offsets[:, None], 0.1, 0)]
         counts = [part.start.size for part in parts]
-        self._places = [
+        self._points = [
             (slice(end - part.start.size, end), part.start.shape)
             for part, end in zip(parts, np.cumsum(counts).tolist(), strict=True)
         ]
         self.weights = np.concatenate([part.start.ravel() for part in parts], dtype=np.float32)
-        self.pace, self.decay = np.repeat(np.array([part[1:] for part in parts], np.float32).T, counts, axis=1)
+        self.step_sizes, self.decay = np.repeat(np.array([part[1:] for part in parts], np.float32).T, counts, axis=1)
 
     def forward(
         self, batch: np.ndarray, weights: np.ndarray, dropout: Callable[[tuple[int, ...]], Any] | None = None
@@ -56,7 +56,7 @@ class PeriodicLayers:
         angles = frequencies * numbers + phases
         waves = np.cos(angles)
         inputs = np.vstack([batch, (mixes @ waves).reshape(-1, batch.shape[1])])
-        values, slopes = [inputs * scales], []
+        values, gradients = [inputs * scales], []
         for matrix, bias in zip(dense[:-2:2], dense[1:-2:2], strict=True):
             sums = matrix @ values[-1]
             sums += bias
@@ -66,22 +66,22 @@ class PeriodicLayers:
             if dropout:
                 kept = gates * dropout(sums.shape)
                 sums *= kept
-                slopes.append(kept + 2 * sums * (1 - gates))
+                gradients.append(kept + 2 * sums * (1 - gates))
             else:
                 sums *= gates
             values.append(sums)
-        return dense[-2] @ values[-1] + dense[-1], (numbers, angles, waves, inputs, values, slopes)
+        return dense[-2] @ values[-1] + dense[-1], (numbers, angles, waves, inputs, values, gradients)
 
     def gradient(self, trace: tuple[Any, ...], by_output: np.ndarray) -> np.ndarray:
         """A loss's gradient in the weights, from its gradient in the outputs."""
-        numbers, angles, waves, inputs, values, slopes = trace
+        numbers, angles, waves, inputs, values, gradients = trace
         _, _, mixes, scales, *dense = self._split(self.weights)
         pull, parts = by_output, list[np.ndarray]()
         for layer in reversed(range(len(values))):
             parts[:0] = pull @ values[layer].T, pull.sum(axis=1)
             pull = dense[2 * layer].T @ pull
             if layer:
-                pull *= slopes[layer - 1]
+                pull *= gradients[layer - 1]
         plain = len(inputs) - len(mixes) * _MIXES
         by_mixed = (pull[plain:] * scales[plain:]).reshape(len(mixes), _MIXES, pull.shape[1])
         by_angle = -mixes.transpose(0, 2, 1) @ by_mixed
@@ -95,4 +95,4 @@ class PeriodicLayers:
         return np.concatenate(parts, axis=None)
 
     def _split(self, weights: np.ndarray) -> list[np.ndarray]:
-        return [weights[span].reshape(shape) for span, shape in self._places]
+        return [weights[span].reshape(shape) for span, shape in self._points]

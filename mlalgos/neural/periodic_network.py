@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlalgos.base import LabelFromProbability, encode_classes, row_weights
+from mlalgos.base import LabelFromProbability, Rows, StopsEarly, encode_classes, row_weights
 from mlalgos.neural.periodic_layers import PeriodicLayers
 from mlalgos.numerics.adam import Adam
 from mlalgos.numerics.ranks import squashed
@@ -25,13 +24,17 @@ class _Training:
     """Adam with weight decay, and a moving average of the weights, which is steadier than the last step."""
 
     def __init__(
-        self, network: "_PeriodicNetwork", X: np.ndarray, Y: np.ndarray, worth: np.ndarray, random: np.random.Generator
+        self,
+        network: "_PeriodicNetwork",
+        X: np.ndarray,
+        Y: np.ndarray,
+        sample_weight: np.ndarray,
+        random: np.random.Generator,
     ) -> None:
-        """`worth` weighs the rows."""
         self.layers, self._X, self._Y, self._random = network.layers_, X, Y, random
-        self._worth = (worth / worth.mean()).astype(np.float32)
+        self._sample_weight = (sample_weight / sample_weight.mean()).astype(np.float32)
         self._classify = is_classifier(network)
-        self._adam = Adam(self.layers.pace * network.learning_rate, momentum=0.9)
+        self._adam = Adam(self.layers.step_sizes * network.learning_rate, momentum=0.9)
         self._kept = 1 - 4 * self.layers.decay * np.float32(network.learning_rate * network.weight_decay)
         self.average = self.layers.weights.copy()
         # Drawing a new mask for each step would cost as much as the step.
@@ -54,7 +57,7 @@ class _Training:
                 # The floor keeps out denormal floats, which are many times slower. So does the 1e-12.
                 outputs = np.exp(np.maximum(outputs - outputs.max(axis=0), -20))
                 outputs /= outputs.sum(axis=0)
-            gradient = self.layers.gradient(trace, (outputs - self._Y[batch].T) * self._worth[batch]) + 1e-12
+            gradient = self.layers.gradient(trace, (outputs - self._Y[batch].T) * self._sample_weight[batch]) + 1e-12
             self._adam.step(weights, gradient, float(rate) * min(1, (self.steps + 1) / 20))
             if self.steps % 4 == 0:
                 weights *= self._kept
@@ -66,14 +69,14 @@ class _Training:
             losses = np.log(1.001 / ((softmax(outputs, axis=1) * Y).sum(axis=1) + 0.001))
         else:
             losses = np.square(outputs - Y)[:, 0]
-        return float(np.average(losses, weights=self._worth[rows]))
+        return float(np.average(losses, weights=self._sample_weight[rows]))
 
     def _dropout(self, shape: tuple[int, ...]) -> np.ndarray:
         start = self._random.integers(len(self._masks) - (size := shape[0] * shape[1]))
         return self._masks[start : start + size].reshape(shape)
 
 
-class _PeriodicNetwork(BaseEstimator):
+class _PeriodicNetwork(StopsEarly, BaseEstimator):
     """Expects standardised columns and target. It stops on the held-out rows, then finishes with them included.
 
     `frequency` is the spread of the first waves, in turns for each standard deviation. Past `seconds` it stops early.
@@ -99,46 +102,33 @@ class _PeriodicNetwork(BaseEstimator):
         self.seconds = seconds
         self.random_state = random_state
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
+    def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
         due = time.monotonic() + (self.seconds or np.inf) / (1 + _FINISH)
-        X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=not is_classifier(self))
-        rows, worth, random = len(X), row_weights(X, sample_weight), np.random.default_rng(self.random_state)
-        if X_val is not None:
-            X, y = np.vstack([X, X_val], dtype=np.float32), np.concatenate([y, y_val])
-            worth = np.concatenate([worth, row_weights(X_val, sample_weight_val)])
-        X, (Y, offsets) = squashed(X, _FARTHEST), self._targets(y)
+        every, rows, random = train.joined(held_out), len(train.y), np.random.default_rng(self.random_state)
+        X, (Y, offsets) = squashed(every.X.astype(np.float32, copy=False), _FARTHEST), self._targets(every.y)
+        sample_weight = row_weights(X, every.weights)
         self.centre_ = X.mean(axis=0)
         X -= self.centre_
         self.layers_ = PeriodicLayers(X, self.hidden, offsets, self.frequency, random)
-        training, first = _Training(self, X, Y, worth, random), 0 if X_val is None else rows
+        training, first = _Training(self, X, Y, sample_weight, random), 0 if held_out is None else rows
         held = slice(first, None, (len(X) - first) // 2_000 + 1)
-        most = self.steps if X_val is not None else min(self.steps, _STRETCH + _PASSES * rows // _BATCH)
+        most = self.steps if held_out else min(self.steps, _STRETCH + _PASSES * rows // _BATCH)
         best, best_steps, self.time_limited_, self.loss_curve_ = training.average, 0, False, list[float]()
         while training.steps < min(most, 1.4 * best_steps + 150) and not self.time_limited_:
             training.run(rows, [1] * _STRETCH)
             self.loss_curve_.append(training.loss(held))
-            if X_val is None or self.loss_curve_[-1] < min(self.loss_curve_[:-1], default=np.inf) - 1e-5:
+            if held_out is None or self.loss_curve_[-1] < min(self.loss_curve_[:-1], default=np.inf) - 1e-5:
                 best, best_steps = training.average.copy(), training.steps
             self.time_limited_ = time.monotonic() > due
         self.layers_.weights[:] = best
         training.run(len(X), np.linspace(1, 0, max(30, int(best_steps * _FINISH)), endpoint=False))
-        return self
 
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The columns to fit, and the outputs to start from."""
         return y[:, None].astype(np.float32), np.mean(y, keepdims=True)
 
     def _outputs(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X, weights = validate_data(self, X, reset=False, dtype=float), self.layers_.weights.astype(float)
+        X, weights = self._new_input(X).astype(float, copy=False), self.layers_.weights.astype(float)
         blocks = ((squashed(X[start : start + 500], _FARTHEST) - self.centre_).T for start in range(0, len(X), 500))
         return np.hstack([self.layers_.forward(block, weights)[0] for block in blocks]).T
 

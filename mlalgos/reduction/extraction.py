@@ -56,6 +56,7 @@ class NonNegativeParts(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X)
         self.range_ = MinMaxScaler(clip=True).fit(X)
         factors = NMF(self.n_components, max_iter=100, tol=1e-3, random_state=self.random_state)
         self.components_ = factors.fit(self.range_.transform(X)).components_
@@ -65,4 +66,6 @@ class NonNegativeParts(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False)
         return np.maximum(self.range_.transform(X) @ self.projection_, 0)

@@ -27,15 +27,15 @@ def embedded_selector(classification: bool, by: str = "trees", random_state: int
     if by not in ("trees", "lasso"):
         raise ValueError(f"by must be trees or lasso, not {by!r}")
     if by == "lasso":
-        judge = logistic("l1", C=0.1, random_state=random_state) if classification else elastic_net(l1_ratio=1)
+        model = logistic("l1", C=0.1, random_state=random_state) if classification else elastic_net(l1_ratio=1)
     else:
         forest = ExtraTreesClassifier if classification else ExtraTreesRegressor
-        judge = forest(30, max_features="sqrt", min_samples_leaf=3, random_state=random_state)
-    return feature_selection.SelectFromModel(judge, threshold="0.5*mean")
+        model = forest(30, max_features="sqrt", min_samples_leaf=3, random_state=random_state)
+    return feature_selection.SelectFromModel(model, threshold="0.5*mean")
 
 
 class WrapperSelector(feature_selection.SelectorMixin, BaseEstimator):
-    """Forward, backward or floating search, judged by the cross-validated error of a least-squares model.
+    """Forward, backward or floating search, scored by the cross-validated error of a least-squares model.
 
     Subsets are scored from each fold's Gram matrix, so a step costs nothing for each row, unlike a refit.
     """

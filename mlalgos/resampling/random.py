@@ -1,13 +1,15 @@
 """Resamplers that only pick or weigh existing rows."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.base import BaseEstimator
 from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import validate_data
 
+from mlalgos.base import BlanksAllowed
 from mlalgos.resampling.base import Resampler
 
 
@@ -25,11 +27,16 @@ class Under(Resampler):
         return RandomUnderSampler(sampling_strategy=sizes, random_state=self.random_state).fit_resample(X, y)
 
 
-class ClassWeights(BaseEstimator):
+class ClassWeights(BlanksAllowed, BaseEstimator):
     """Weights that give a rare class `ratio` times the total weight of the largest."""
 
     def __init__(self, ratio: float = 1.0) -> None:
         self.ratio = ratio
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """There is nothing to learn."""
+        validate_data(self, X, y, ensure_all_finite="allow-nan")
+        return self
 
     def weights(self, y: Any) -> np.ndarray:
         balanced = compute_sample_weight("balanced", y)

@@ -2,24 +2,31 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import Any, Self
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
-from mlalgos.base import LabelFromProbability, row_weights
+from mlalgos.base import BlanksAllowed, LabelFromProbability, Rows, StopsEarly, row_weights
 from mlalgos.trees.crosses import Crosses, Rotations
 
 # Below this, the held-out rows are too precious to leave unused, so the model is grown again with them.
 _REGROW_ROWS = 5_000
 _MOST_ROUNDS = 2_000
 _ROUNDS_AT_ONCE, _MANY_ROWS = 16, 200
-_FIXED = {"objective": "l2", "subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
+_FIXED: dict[str, Any] = {"subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
 _FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
+_NOT_NATIVE = ("categorical", "n_estimators", "crosses", "rotations", "overshoot", "seconds")
 _QUICK = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "extra_trees": False}
 _ROUGH = {"num_leaves": 6, "min_child_samples": 20}
+
+
+def _grow(*arguments: Any, **options: Any) -> Any:
+    import lightgbm
+
+    return lightgbm.train(*arguments, keep_training_booster=True, **options)
 
 
 def _residuals(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -34,14 +41,14 @@ class _Timer:
     """A callback that ends the boosting when the clock reaches `due`."""
 
     def __init__(self, due: float) -> None:
-        self.due, self.rang = due, False
+        self.due, self.expired = due, False
         self.order = 40  # after LightGBM's own, which record the round; it looks on the instance alone
 
     def __call__(self, state: Any) -> None:
         if time.monotonic() > self.due:
             from lightgbm.callback import EarlyStopException
 
-            self.rang = True
+            self.expired = True
             raise EarlyStopException(state.iteration, state.evaluation_result_list)
 
 
@@ -70,12 +77,14 @@ class _Trees:
         return scores
 
 
-class _LightGBM(BaseEstimator):
+class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
     """LightGBM's native interface, which costs less a call than its scikit-learn one.
 
     `crosses` and `rotations` add that many derived columns. `overshoot` multiplies the rounds of a regrown model:
     randomised trees keep gaining after their loss on a few held-out rows has gone flat. Past `seconds` it stops early.
     """
+
+    _X_checks = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
     def __init__(
         self,
@@ -115,64 +124,68 @@ class _LightGBM(BaseEstimator):
         self.categorical = categorical
         self.random_state = random_state
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
+    def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
         import lightgbm
 
         # Half the time is kept back where the model will be grown again.
         first, last = (_Timer(time.monotonic() + share * (self.seconds or np.inf)) for share in (0.5, 1))
-        grow = partial(lightgbm.train, keep_training_booster=True)
-        params = self.get_params() | _FIXED | {"min_data_in_bin": 1 if len(X) < 500 else 3}
-        for own in ("categorical", "n_estimators", "crosses", "rotations", "overshoot", "seconds"):
-            del params[own]
-        classes, self.loss_curve_ = 0, list[float]()
-        if is_classifier(self):
-            self.classes_, y = np.unique(y, return_inverse=True)
-            y_val, classes = None if y_val is None else np.searchsorted(self.classes_, y_val), len(self.classes_)
-            params |= {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
+        params, rounds, self.loss_curve_ = self._native_params(len(train.y)), self.n_estimators, list[float]()
+        self.additions_ = self._derived_columns(train.X, self._coded(train.y), params)
+        train, held_out = self._prepared(train), self._prepared(held_out) if held_out else None
+        if held_out and rounds is None:
+            rows, history, regrown = self._dataset(train), dict[str, Any](), len(train.y) < _REGROW_ROWS
+            # Where classes part cleanly the loss creeps towards 0 for ever, at the cost of a tree a class each round.
+            patience, gain = int(np.clip(1.5 / self.learning_rate, 10, 100)), 3e-4 if self._classes > 2 else 1e-6
+            stop = lightgbm.early_stopping(patience, verbose=False, min_delta=gain)
+            callbacks = [stop, first if regrown else last, lightgbm.record_evaluation(history)]
+            valid = rows.create_valid(held_out.X, held_out.y, weight=held_out.weights)
+            booster = _grow(params, rows, _MOST_ROUNDS, [valid], callbacks=callbacks)
+            self.loss_curve_ = next(iter(history["valid_0"].values()))
+            if not regrown:
+                self.trees_, self.time_limited_ = _Trees(booster), last.expired
+                return
+            added = row_weights(held_out.X, held_out.weights).sum() / row_weights(train.X, train.weights).sum()
+            rounds = round(booster.best_iteration * (1 + added) * self.overshoot)
+        rounds = rounds or round(8 / self.learning_rate)
+        self.trees_ = _Trees(_grow(params, self._dataset(train.joined(held_out)), rounds, callbacks=[last]))
+        self.time_limited_ = first.expired or last.expired
 
-        def table(X: Any, y: Any, weights: Any = None) -> Any:
-            return lightgbm.Dataset(X, y, weight=weights, categorical_feature=list(self.categorical))
+    @property
+    def _classes(self) -> int:
+        return len(self.classes_) if is_classifier(self) else 0
 
+    def _native_params(self, rows: int) -> dict[str, Any]:
+        params = {key: value for key, value in self.get_params().items() if key not in _NOT_NATIVE}
+        params |= _FIXED | {"min_data_in_bin": 1 if rows < 500 else 3}
+        if self._classes > 2:
+            return params | {"objective": "multiclass", "num_class": self._classes}
+        return params | {"objective": "binary" if self._classes else "l2"}
+
+    def _derived_columns(self, X: np.ndarray, y: np.ndarray, params: dict[str, Any]) -> list[Any]:
         def probe(X: np.ndarray, y: np.ndarray, rough: bool) -> tuple[np.ndarray, np.ndarray]:
             quick = params | _QUICK | (_ROUGH if rough else {}) | {"colsample_bytree": np.clip(30 / X.shape[1], 0.1, 1)}
-            booster = grow(quick, table(X, y), max(3, (25 if rough else 80) // params.get("num_class", 1)))
+            rounds = max(3, (25 if rough else 80) // params.get("num_class", 1))
+            booster = _grow(quick, self._dataset(Rows(X, y, None)), rounds)
             return booster.feature_importance("gain"), _residuals(y, booster.predict(X, num_threads=1))
 
-        self.additions_: list[Any] = [Crosses(X, y, self.categorical, self.crosses, probe)] if self.crosses else []
-        self.additions_ += [Rotations(X, y, self.categorical, self.rotations, classes)] if self.rotations else []
-        X, X_val, rounds = self._widened(X), None if X_val is None else self._widened(X_val), self.n_estimators
-        if X_val is not None and rounds is None:
-            rows, history = table(X, y, sample_weight), dict[str, Any]()
-            # Where classes part cleanly the loss creeps towards 0 for ever, at the cost of a tree a class each round.
-            patience, gain = int(np.clip(1.5 / self.learning_rate, 10, 100)), 3e-4 if classes > 2 else 1e-6
-            stop = lightgbm.early_stopping(patience, verbose=False, min_delta=gain)
-            watch = last if len(X) >= _REGROW_ROWS else first
-            held = [rows.create_valid(X_val, y_val, weight=sample_weight_val)]
-            booster = grow(
-                params, rows, _MOST_ROUNDS, held, callbacks=[stop, watch, lightgbm.record_evaluation(history)]
-            )
-            self.loss_curve_ = next(iter(history["valid_0"].values()))
-            if len(X) >= _REGROW_ROWS:
-                self.trees_, self.time_limited_ = _Trees(booster), last.rang
-                return self
-            added = row_weights(X_val, sample_weight_val).sum() / row_weights(X, sample_weight).sum()
-            rounds = round(booster.best_iteration * (1 + added) * self.overshoot)
-        if X_val is not None:
-            if sample_weight is not None or sample_weight_val is not None:
-                sample_weight = np.concatenate([row_weights(X, sample_weight), row_weights(X_val, sample_weight_val)])
-            X, y = np.vstack([X, X_val]), np.concatenate([y, y_val])
-        rounds = rounds or round(8 / self.learning_rate)
-        self.trees_ = _Trees(grow(params, table(X, y, sample_weight), rounds, callbacks=[last]))
-        self.time_limited_ = first.rang or last.rang
-        return self
+        crosses = [Crosses(X, y, self.categorical, self.crosses, probe)] if self.crosses else []
+        rotations = [Rotations(X, y, self.categorical, self.rotations, self._classes)] if self.rotations else []
+        return [*crosses, *rotations]
+
+    def _coded(self, y: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.classes_, y) if self._classes else y
+
+    def _prepared(self, rows: Rows) -> Rows:
+        return Rows(self._widened(rows.X), self._coded(rows.y), rows.weights)
+
+    def _dataset(self, rows: Rows) -> Any:
+        import lightgbm
+
+        return lightgbm.Dataset(rows.X, rows.y, weight=rows.weights, categorical_feature=list(self.categorical))
+
+    def _scores(self, X: Any) -> np.ndarray:
+        X = self._widened(self._new_input(X))
+        return self.trees_.predict(X)
 
     def _widened(self, X: Any) -> Any:
         return np.hstack([X, *(add(X) for add in self.additions_)], dtype=np.float32) if self.additions_ else X
@@ -180,10 +193,10 @@ class _LightGBM(BaseEstimator):
 
 class LightGBMClassifier(LabelFromProbability, _LightGBM):
     def predict_proba(self, X: Any) -> np.ndarray:
-        scores = self.trees_.predict(self._widened(X))
+        scores = self._scores(X)
         return softmax(scores, axis=1) if scores.ndim == 2 else expit(np.column_stack([-scores, scores]))
 
 
 class LightGBMRegressor(RegressorMixin, _LightGBM):
     def predict(self, X: Any) -> np.ndarray:
-        return self.trees_.predict(self._widened(X))
+        return self._scores(X)

@@ -1,14 +1,16 @@
 """CatBoost, stopped early on rows that the caller holds out."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
-from mlalgos.base import LabelFromProbability
+from mlalgos.base import BlanksAllowed, LabelFromProbability, Rows, StopsEarly
 
 
-class _CatBoost(BaseEstimator):
+class _CatBoost(BlanksAllowed, StopsEarly, BaseEstimator):
+    _X_checks = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
+
     def __init__(
         self, learning_rate: float = 0.08, depth: int = 6, l2_leaf_reg: float = 3.0, random_state: int = 0
     ) -> None:
@@ -17,23 +19,26 @@ class _CatBoost(BaseEstimator):
         self.l2_leaf_reg = l2_leaf_reg
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, X_val: Any = None, y_val: Any = None) -> Self:
+    def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
         import catboost
 
         kind = catboost.CatBoostClassifier if is_classifier(self) else catboost.CatBoostRegressor
         quiet = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
-        self.model_ = kind(**self.get_params(), **quiet, iterations=300 if X_val is None else 2_000, border_count=64)
-        held = {} if X_val is None else {"eval_set": (X_val, y_val), "early_stopping_rounds": 40}
-        self.model_.fit(X, y, sample_weight=sample_weight, **held)
-        self.classes_ = self.model_.classes_
-        return self
+        self.model_ = kind(**self.get_params(), **quiet, iterations=2_000 if held_out else 300, border_count=64)
+        stopping = {}
+        if held_out:
+            pool = catboost.Pool(held_out.X, held_out.y, weight=held_out.weights)
+            stopping = {"eval_set": pool, "early_stopping_rounds": 40}
+        self.model_.fit(train.X, train.y, sample_weight=train.weights, **stopping)
 
 
 class CatBoostClassifier(LabelFromProbability, _CatBoost):
     def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._new_input(X)
         return self.model_.predict_proba(X, thread_count=1)
 
 
 class CatBoostRegressor(RegressorMixin, _CatBoost):
     def predict(self, X: Any) -> np.ndarray:
+        X = self._new_input(X)
         return self.model_.predict(X, thread_count=1)

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-# Fits a quick model, or with `True` a rougher one, and gives each column's worth to it and each row's residual.
+# Fits a quick model, or with `True` a rougher one, and gives each column's gains to it and each row's residual.
 Probe = Callable[[np.ndarray, np.ndarray, bool], tuple[np.ndarray, np.ndarray]]
 
 _LEADING, _SCANNED, _FOUND = 10, 64, 100
@@ -36,11 +36,13 @@ class Crosses:
         self.chosen = np.flatnonzero(np.tile(np.isin(self.pairs, columns[:_LEADING]).all(axis=1), 4))
         if len(columns) > _LEADING:
             # Two columns that say nothing alone may say much together.
-            self.chosen = np.union1d(self.chosen, np.argsort(-self._promise(X, residuals), kind="stable")[:_FOUND])
-        worth = probe(np.hstack([X, self(X)]), y, False)[0][X.shape[1] :]
-        self.chosen = np.sort(self.chosen[np.argsort(-worth, kind="stable")[: min(most, np.count_nonzero(worth))]])
+            self.chosen = np.union1d(
+                self.chosen, np.argsort(-self._residual_spread(X, residuals), kind="stable")[:_FOUND]
+            )
+        gains = probe(np.hstack([X, self(X)]), y, False)[0][X.shape[1] :]
+        self.chosen = np.sort(self.chosen[np.argsort(-gains, kind="stable")[: min(most, np.count_nonzero(gains))]])
 
-    def _promise(self, X: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    def _residual_spread(self, X: np.ndarray, residuals: np.ndarray) -> np.ndarray:
         """For every cross, how unevenly the residuals fall among its quantiles. Rows with large ones are favoured."""
         random, size = np.random.default_rng(0), np.abs(residuals) + 0.2 * np.abs(residuals).mean() + 1e-12
         chances = np.minimum(1, _SCANNING_ROWS * size / size.sum())
@@ -49,7 +51,7 @@ class Crosses:
         pulls, columns, parts = (residuals / chances)[rows], np.ascontiguousarray(X[rows].T), []
         for start in range(0, len(self.pairs), 32):
             pairs, balance = self.pairs[start : start + 32], self.balance[start : start + 32, None]
-            crossed = np.nan_to_num(_ways(columns[pairs[:, 0]], columns[pairs[:, 1]], balance), nan=_HUGE)
+            crossed = np.nan_to_num(_operations(columns[pairs[:, 0]], columns[pairs[:, 1]], balance), nan=_HUGE)
             sums = pulls[np.argsort(crossed)].reshape(4, len(pairs), _BINS, len(rows) // _BINS).sum(axis=3)
             parts.append(sums.var(axis=2))
         return np.hstack(parts).ravel()
@@ -57,15 +59,15 @@ class Crosses:
     def __call__(self, X: np.ndarray) -> np.ndarray:
         crossed = np.empty((len(X), len(self.chosen)), np.float32)
         if len(self.chosen):
-            way, pair = np.divmod(self.chosen, len(self.pairs))
+            operation, pair = np.divmod(self.chosen, len(self.pairs))
             for start in range(0, len(X), 50_000):
                 a, b = (X[start : start + 50_000, self.pairs[pair, side]].astype(np.float32) for side in (0, 1))
-                ways = _ways(a, b, self.balance[pair])
-                crossed[start : start + 50_000] = np.clip(np.choose(way, ways), -_HUGE, _HUGE)
+                results = _operations(a, b, self.balance[pair])
+                crossed[start : start + 50_000] = np.clip(np.choose(operation, results), -_HUGE, _HUGE)
         return crossed
 
 
-def _ways(a: np.ndarray, b: np.ndarray, balance: np.ndarray) -> list[np.ndarray]:
+def _operations(a: np.ndarray, b: np.ndarray, balance: np.ndarray) -> list[np.ndarray]:
     with np.errstate(all="ignore"):
         return [a + balance * b, a - balance * b, a * b, a / b]
 
@@ -77,7 +79,7 @@ class Rotations:
         X, y = X[:: (step := len(X) // (5 * _CHOOSING_ROWS) + 1)], y[::step]
         self.columns = np.setdiff1d(np.flatnonzero(~np.isnan(X).all(axis=0)), skip)[:_ROTATED_COLUMNS]
         self.bounds = np.nanquantile(X[:, self.columns], [0.01, 0.5, 0.99], axis=0).reshape(3, len(self.columns))
-        numbers = self._tamed(X)
+        numbers = self._winsorised(X)
         spread = np.where(np.ptp(numbers, axis=0) > 0, numbers.std(axis=0), np.inf)
         numbers = (numbers - numbers.mean(axis=0)) / spread
         targets = y[:, None] == np.arange(classes == 2, min(classes, _ROTATED_CLASSES)) if classes else y[:, None]
@@ -86,10 +88,10 @@ class Rotations:
         scores = np.linalg.solve(gram + (0.02 * len(X) + 10 * len(gram)) * np.eye(len(gram)), numbers.T @ targets)
         self.directions = np.hstack([np.linalg.eigh(gram)[1][:, ::-1][:, :components], scores]) / spread[:, None]
 
-    def _tamed(self, X: np.ndarray) -> np.ndarray:
+    def _winsorised(self, X: np.ndarray) -> np.ndarray:
         numbers, (low, middle, high) = X[:, self.columns], self.bounds
         return np.where(np.isnan(numbers), middle, np.clip(numbers, low, high)).astype(float)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         blocks = (X[start : start + 50_000] for start in range(0, len(X), 50_000))
-        return np.vstack([self._tamed(block) @ self.directions for block in blocks], dtype=np.float32)
+        return np.vstack([self._winsorised(block) @ self.directions for block in blocks], dtype=np.float32)

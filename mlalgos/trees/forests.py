@@ -8,28 +8,38 @@ import numpy as np
 import pyarrow as pa
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mlalgos.base import Rows, StopsEarly, overriding
 
 
 def _mean_leaf(forest: Any, X: Any) -> np.ndarray:
-    """The forest's answer without joblib and a check for each tree, which cost 50 times more than one row does."""
-    X = np.ascontiguousarray(X, np.float32)
-    if X.ndim != 2 or X.shape[1] != forest.n_features_in_:
-        raise ValueError(f"X must have {forest.n_features_in_} columns, but has the shape {X.shape}.")
+    """The forest's answer without joblib and a check for each tree, which cost far more than one row does."""
+    check_is_fitted(forest)
+    X = validate_data(forest, X, reset=False, dtype=np.float32, order="C", accept_sparse="csr", ensure_all_finite=False)
     total: Any = sum(tree.tree_.predict(X) for tree in forest.estimators_)
-    return total.reshape(len(X), -1) / len(forest.estimators_)
+    return total.reshape(X.shape[0], -1) / len(forest.estimators_)
 
 
 class _Forest:
     """Pickles its trees compressed, at a fifth of their size, and opens them only to predict."""
 
     bootstrap: bool
+    max_samples: float | None
     _packed: tuple[bytes, int]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         vars(self).pop("_packed", None)
-        if not self.bootstrap:
-            self.max_samples = None  # the catalogue's cap on a tree's sample gives way to a user who wants none
-        return super().fit(X, y, sample_weight)  # type: ignore[misc]
+        # The catalogue's cap on a tree's sample gives way to a user who wants none.
+        with overriding(self, max_samples=self.max_samples if self.bootstrap else None):
+            return super().fit(X, y, sample_weight)  # type: ignore[misc]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.target_tags.multi_output = False
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = False
+        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())  # type: ignore[call-overload]
@@ -69,29 +79,20 @@ class ExtraTreesRegressor(_QuickRegressor, ensemble.ExtraTreesRegressor):
     pass
 
 
-class _HeldOutStopping:
-    """Stops early only on the caller's rows, since its own random split would ignore groups and time."""
-
+class _HeldOutStopping(StopsEarly):
+    _X_checks = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
     early_stopping: bool
     max_iter: int
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        X = np.where(np.isnan(X).all(axis=0), 0, X)  # an empty column breaks its binning
-        if X_val is None or not self.early_stopping:
-            self.early_stopping, self.max_iter = (
-                False,
-                min(self.max_iter, 100) if self.early_stopping else self.max_iter,
-            )
-            return super().fit(X, y, sample_weight)  # type: ignore[misc]
-        return super().fit(X, y, sample_weight, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)  # type: ignore[misc]
+    def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
+        boost = super(StopsEarly, self).fit  # type: ignore[misc]
+        X = np.where(np.isnan(train.X).all(axis=0), 0, train.X)  # an empty column breaks its binning
+        if held_out and self.early_stopping:
+            boost(X, train.y, train.weights, X_val=held_out.X, y_val=held_out.y, sample_weight_val=held_out.weights)
+            return
+        rounds = min(self.max_iter, 100) if self.early_stopping else self.max_iter
+        with overriding(self, early_stopping=False, max_iter=rounds):
+            boost(X, train.y, train.weights)
 
 
 class HistogramBoostingClassifier(_HeldOutStopping, ensemble.HistGradientBoostingClassifier):

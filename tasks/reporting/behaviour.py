@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import confusion_matrix
 
 from tasks.evaluation.leaderboard import Entry
 from tasks.metrics.definitions import Predictions, Scored, class_rates
@@ -27,7 +28,10 @@ def each_row_once(predictions: OutOfFold) -> tuple[np.ndarray, Scored]:
 def _one_against_rest(
     predictions: Predictions, labels: tuple[str, ...], name: str
 ) -> list[tuple[str, np.ndarray, np.ndarray]]:
-    """For each curve: its name, and the positives and negatives above each threshold."""
+    """For each curve: its name, and the positives and negatives above each threshold.
+
+    Every candidate gets a curve for each class, and scikit-learn's `roc_curve` takes two to three times as long.
+    """
     sizes = np.bincount(predictions.y, minlength=len(labels))
     classes = [1] if len(labels) == 2 else [int(code) for code in np.argsort(-sizes, kind="stable")[:_SHOWN_CLASSES]]
     return [
@@ -145,9 +149,7 @@ def classification_charts(
 
 
 def _confusion(predictions: Scored, labels: tuple[str, ...], rows: str) -> Chart:
-    counts = np.bincount(predictions.y * len(labels) + predictions.labels, minlength=len(labels) ** 2).reshape(
-        len(labels), -1
-    )
+    counts = confusion_matrix(predictions.y, predictions.labels, labels=np.arange(len(labels)))
     data = pd.DataFrame(counts, pd.Index(labels, name="actual"), labels)
     note = f"Counts of {rows} rows. A darker cell holds more of its actual class."
     return Chart(

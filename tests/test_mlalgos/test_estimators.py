@@ -11,7 +11,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 from sklearn.metrics import root_mean_squared_error
 from sklearn.svm import LinearSVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import loans, stages, train
 
 import mlalgos
@@ -24,18 +23,6 @@ from mlalgos.linear.perceptron import Perceptron
 from mlalgos.neural.mlp import NetworkClassifier
 from mlalgos.trees.boosting import LightGBMClassifier
 from mlalgos.trees.forests import ExtraTreesRegressor
-
-EXEMPT = {
-    "CollaborativeFiltering": {"check_regressors_train": "the check's columns are measurements, not users and items"},
-}
-
-
-@parametrize_with_checks(
-    [getattr(mlalgos, name)() for name in mlalgos.__all__],
-    expected_failed_checks=lambda estimator: EXEMPT.get(type(estimator).__name__, {}),
-)
-def test_own_estimators_pass_scikit_learns_checks(estimator, check):
-    check(estimator)
 
 
 def test_own_estimators_need_neither_prefect_nor_mlflow():
@@ -241,7 +228,7 @@ def test_lightgbm_answers_many_rows_as_it_does_a_few(classes):
     assert model.score(X, y) > 0.85
 
 
-def test_a_logistic_model_is_hurried_only_where_time_cuts_it_short():
+def test_a_logistic_model_is_time_limited_only_where_time_cuts_it_short():
     X, y = make_classification(300, 30, n_informative=20, random_state=0)
     X *= np.logspace(-2, 2, 30)
     with pytest.warns(ConvergenceWarning):

@@ -5,12 +5,12 @@ from sklearn.svm import SVR
 
 from mlalgos import GaussianProcessClassifier, GaussianProcessRegressor
 from mlalgos.kernels.embedding import Embedding
-from mlalgos.kernels.matern import matern, slopes
+from mlalgos.kernels.matern import gradients, matern
 
 
-def loss(objective, places, Y, noise):
+def loss(objective, points, Y, noise):
     """By the textbook, in float64. Leaving one out is done by refitting."""
-    kernel, rows = matern(places, places) + noise * np.eye(len(Y)), np.arange(len(Y))
+    kernel, rows = matern(points, points) + noise * np.eye(len(Y)), np.arange(len(Y))
     if objective == "evidence":
         return (np.linalg.slogdet(kernel)[1] + len(Y) * np.log((Y * np.linalg.solve(kernel, Y)).sum())) / 2
     errors = [
@@ -34,8 +34,8 @@ def test_the_gradient_is_that_of_the_objective(objective):
         return loss(objective, embedding(*batch), Y, noise)
 
     along, in_noise = (at(1e-5) - at(-1e-5)) / 2e-5, (at(0, 0.3001) - at(0, 0.2999)) / 2e-4
-    by_place, by_noise, _ = slopes(embedding(*batch), Y, 0.3, objective)
-    assert embedding.gradient(*batch, by_place) @ direction == pytest.approx(along, rel=0.01)
+    by_point, by_noise, _ = gradients(embedding(*batch), Y, 0.3, objective)
+    assert embedding.gradient(*batch, by_point) @ direction == pytest.approx(along, rel=0.01)
     assert by_noise == pytest.approx(in_noise, rel=0.01)
 
 
@@ -53,7 +53,7 @@ def test_a_sample_keeps_a_rare_class(link):
     y = np.where(X[:, 0] > 2, "rare", "common")
     y[0] = "lone"
     model = GaussianProcessClassifier(steps=5, max_rows=200, local=False, link=link).fit(X, y)
-    assert len(model.places_) == 200
+    assert len(model.points_) == 200
     assert roc_auc_score(y == "rare", model.predict_proba(X)[:, 2]) > 0.98
 
 

@@ -7,8 +7,8 @@ from tasks.model.encoding.ordinal import MANY_LEVELS, OrdinalEncoder
 
 _STATISTICS_ROWS = 100_000
 _FARTHEST = 1e4
-_BENDS = np.array([-2.5, -1.4, -0.7, 0, 0.7, 1.4, 2, 2.8])
-_MOST_BENT = 100
+_KNOTS = np.array([-2.5, -1.4, -0.7, 0, 0.7, 1.4, 2, 2.8])
+_MOST_SPLINES = 100
 _HOT_COLUMNS = 2_000
 
 
@@ -19,8 +19,8 @@ def hot_levels(categorical_columns: int) -> int:
 
 class DenseEncoder:
     """`onehot` leaves numbers alone. `scaled` fills blanks with the median and standardises. `ranked` maps each
-    number to the normal score of its rank. `bent` adds a ramp for each stretch of
-    that score, so that a linear model can follow a curve."""
+    number to the normal score of its rank. `bent` adds linear splines of that score,
+    so that a linear model can follow a curve."""
 
     def __init__(self, encoding: str, ordinal: OrdinalEncoder, codes: np.ndarray) -> None:
         self.encoding, self.words = encoding, ordinal.words
@@ -46,13 +46,15 @@ class DenseEncoder:
         self.mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
         # A column that never varied says nothing, whatever it holds later.
         self.scale = np.where(spread > 1e-7 * np.abs(self.mean), spread, np.inf)
-        self.bent = list(self.ranks.knots)[:_MOST_BENT] if self.ranks and encoding == "bent" else []
+        self.spline_columns = list(self.ranks.knots)[:_MOST_SPLINES] if self.ranks and encoding == "bent" else []
         self.names = [ordinal.names[column] for column in self.numeric]
         self.names += [f"{self.names[column]} is blank" for column in self.flagged]
         self.names += [f"{ordinal.names[column]} = {ordinal.levels[column][code]}" for column, code in pairs]
         self.names += [ordinal.names[column] for column in ordinal.words]
         self.names += [
-            f"{self.names[column]} (stretch {part + 1})" for column in self.bent for part in range(len(_BENDS) - 1)
+            f"{self.names[column]} (stretch {part + 1})"
+            for column in self.spline_columns
+            for part in range(len(_KNOTS) - 1)
         ]
 
     def transform(self, codes: np.ndarray) -> np.ndarray:
@@ -70,9 +72,12 @@ class DenseEncoder:
             numbers = self.ranks(numbers) if self.ranks else numbers
             numbers = np.clip((numbers - self.mean) / self.scale, -_FARTHEST, _FARTHEST)
         hot = codes[:, self.hot_columns] == self.hot_codes
-        ramps = (
-            np.clip((numbers[:, self.bent, None] - _BENDS[:-1]) / np.diff(_BENDS), 0, 1).reshape(len(codes), -1) - 0.5
+        splines = (
+            np.clip((numbers[:, self.spline_columns, None] - _KNOTS[:-1]) / np.diff(_KNOTS), 0, 1).reshape(
+                len(codes), -1
+            )
+            - 0.5
         )
         return np.hstack(
-            [numbers, blank[:, self.flagged], hot, np.log1p(codes[:, self.words]), ramps], dtype=np.float32
+            [numbers, blank[:, self.flagged], hot, np.log1p(codes[:, self.words]), splines], dtype=np.float32
         )
