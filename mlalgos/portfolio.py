@@ -18,6 +18,9 @@ WIDE_COLUMNS, KEPT_COLUMNS = 1_000, 100
 WIDE_REDUCER, WIDE_SETTINGS = "filter", {"k": KEPT_COLUMNS}
 # Under a time limit, the rows are sampled until this model can finish.
 SAMPLED_FOR = "lightgbm"
+# Stands in for a slow winner on unseen groups and later rows. Few rounds of deep trees can learn a group by heart.
+STAND_IN_MODEL = "lightgbm"
+STAND_IN_SETTINGS = {"n_estimators": 20, "learning_rate": 0.25, "num_leaves": 40, "min_child_samples": 4, "max_bin": 63}
 
 
 @dataclass(frozen=True)

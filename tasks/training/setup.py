@@ -37,8 +37,8 @@ def preprocess(data: Dataset, split: Split, settings: Settings, deadlines: Deadl
 def make_scorer(data: Dataset, split: Split, settings: Settings) -> OutOfFoldScorer:
     rows = Rows.of(data).take(split.train)
     costs = settings.cost_miss, settings.cost_false_alarm, settings.cost_matrix
-    rule = choose_rule(settings.threshold, *costs, data.target.labels, rows.y)
     metric = choose_metric(settings.metric, data.target.task, data.y)
+    rule = choose_rule(settings.threshold, *costs, data.target.labels, metric=metric.name)
     return OutOfFoldScorer(data.target.task, rows, split.folds, metric, rule, settings.seed)
 
 
