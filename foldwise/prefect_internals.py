@@ -26,11 +26,10 @@ def migrate_database() -> None:
 def schema_revisions() -> list[str]:
     """The newest first."""
     from alembic.script import ScriptDirectory
-    from prefect.server.database.alembic_commands import alembic_config
     from prefect.server.database.orm_models import AioSqliteORMConfiguration
 
-    folder = str(AioSqliteORMConfiguration().versions_dir)
-    scripts = ScriptDirectory(alembic_config().get_main_option("script_location"), version_locations=[folder])
+    folder = AioSqliteORMConfiguration().versions_dir
+    scripts = ScriptDirectory(folder.parent.parent, version_locations=[folder])
     return [script.revision for script in scripts.walk_revisions()]
 
 

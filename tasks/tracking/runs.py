@@ -21,11 +21,10 @@ from schemas.errors import InputError
 from tasks.runtime.versions import digest
 from tasks.tracking.client import reaching
 from tasks.tracking.mlflow_internals import track_globally
-from tasks.tracking.registry import find_champion, find_model
-from tasks.tracking.saved_model import SavedModel
+from tasks.tracking.registry import champion_version
 from tasks.tracking.workspace import Workspace
 
-_OWNER, _CHAMPION_BEFORE, _PARENT = "foldwise.owner", "foldwise.champion_before", "mlflow.parentRunId"
+_OWNER, _DECISION, _PARENT = "foldwise.owner", "foldwise.decision", "mlflow.parentRunId"
 
 
 class ParentRun:
@@ -62,14 +61,16 @@ class ParentRun:
         self._delete_others(_owned(self._client, self.experiment, self._owner, "RUNNING"))
         self._client.set_terminated(self.id)
 
-    def champion_before(self, kind: str) -> SavedModel | None:
-        """The champion to beat, even where an earlier try has already put this run's version in its place."""
-        champion = find_champion(self._workspace, self._name, kind)
-        if champion is None or champion.version not in [int(own.version) for own in self._versions()]:
-            self.tag(_CHAMPION_BEFORE, champion.version if champion else "none")
-            return champion
-        before = self._client.get_run(self.id).data.tags.get(_CHAMPION_BEFORE, "none")
-        return None if before == "none" else find_model(self._workspace, self._name, int(before))
+    def keep_decision(self, decision: Mapping[str, Any]) -> None:
+        """Call before moving the alias."""
+        self._client.set_tag(self.id, _DECISION, json.dumps(decision, ensure_ascii=False))
+
+    def decision_in_force(self) -> dict[str, Any] | None:
+        """That of an earlier try which made this run's version the champion: it must not be compared with itself."""
+        kept = self._client.get_run(self.id).data.tags.get(_DECISION)
+        if kept and champion_version(self._workspace, self._name) in [int(own.version) for own in self._versions()]:
+            return json.loads(kept)
+        return None
 
     def log(self, params: Mapping[str, Any], metrics: Mapping[str, float], files: Mapping[str, bytes]) -> None:
         self._log(self.id, params, metrics, {}, files)

@@ -10,7 +10,22 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support import FOLDWISE, QUICK, background, foldwise, foldwise_json, free_port, listening, loans, sql, wait_for
+import sqlalchemy
+from support import (
+    FOLDWISE,
+    QUICK,
+    background,
+    foldwise,
+    foldwise_json,
+    free_port,
+    listening,
+    loans,
+    read,
+    sql,
+    wait_for,
+)
+
+from schemas.errors import InputError
 
 pytestmark = pytest.mark.slow
 BIN = Path(sys.executable).parent
@@ -124,6 +139,23 @@ def test_a_remote_mlflow_on_postgresql_trains_promotes_and_predicts(tmp_path, po
         )
     assert not (tmp_path / "mlruns/mlflow.db").exists()
     assert list((tmp_path / "store").rglob("report.html"))
+
+
+def test_postgresql_is_only_read(postgres):
+    url = postgres[0]
+    loans(30).to_sql("t", url, index=False)
+    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).begin() as connection:
+        connection.exec_driver_sql("create sequence s")
+    for query in (
+        "drop table t",
+        "with gone as (delete from t returning *) select * from gone",
+        "select nextval('s')",
+        "select * from t; commit; drop table t; commit",
+    ):
+        with pytest.raises(InputError):
+            read(url, query=query)
+    left = read(url, query="select count(*) n, (select is_called::int from s) used, $$;$$ sign from t;").frame
+    assert (left["n"][0], left["used"][0]) == (30, 0)
 
 
 def test_a_database_that_is_briefly_away_is_retried_and_its_password_is_stored_nowhere(tmp_path, postgres):

@@ -11,6 +11,7 @@ from support import FOLDWISE, QUICK, ROOT, alive, background, foldwise, free_por
 
 pytestmark = pytest.mark.slow
 PREFECT = Path(sys.executable).with_name("prefect")
+RELATIVE = {"MLFLOW_TRACKING_URI": "sqlite:///mlruns/mlflow.db"}
 DEPLOY = re.search(r"```python\n(from foldwise.deploy .*?)```", (ROOT / "docs/operations.md").read_text(), re.S)[1]
 
 
@@ -30,7 +31,7 @@ def home(tmp_path):
 
 
 def test_a_schedule_fires_skips_retrains_and_refuses_a_vanished_column(home):
-    with background(FOLDWISE, "schedule", "p.toml", "--every", 4, cwd=home) as schedule:
+    with background(FOLDWISE, "schedule", "p.toml", "--every", 4, cwd=home, env=RELATIVE) as schedule:
 
         def said(words):
             wait_for(lambda: words in schedule.log.read_text() or schedule.poll() is not None, 200)
@@ -52,12 +53,20 @@ def test_a_schedule_fires_skips_retrains_and_refuses_a_vanished_column(home):
     )
     assert len(runs) >= 4 and all(before[1] <= after[0] for before, after in zip(runs, runs[1:], strict=False))
     assert "Traceback" not in schedule.log.read_text()
+    assert list(home.rglob("mlflow.db")) == [home / "mlruns/mlflow.db"]
+
+
+@pytest.mark.parametrize(
+    ("cron", "message"),
+    [("0 0 3 * * *", "Five fields"), ("", "Five fields"), ("0 25 * * *", "Five fields"), ("0 3 30 2 *", "never comes")],
+)
+def test_a_cron_expression_that_would_be_misread_or_never_fire_is_refused(home, cron, message):
+    assert message in foldwise("schedule", "p.toml", "--cron", cron, cwd=home, status=2).stderr
 
 
 def test_scoring_is_scheduled_by_cron_and_a_kill_leaves_no_process(home):
     foldwise("run", "loans.csv", "--target", "status", *QUICK, cwd=home)
     (home / "s.toml").write_text('data = "loans.csv"\nname = "loans"\nout = "scored.csv"\n')
-    assert "cron expression" in foldwise("schedule", "s.toml", "--cron", "often", cwd=home, status=2).stderr
     with background(
         FOLDWISE, "schedule", "s.toml", "--cron", "* * * * *", "--timezone", "Asia/Tokyo", cwd=home
     ) as schedule:
