@@ -13,7 +13,7 @@ from schemas.errors import InputError, SourceAway
 from schemas.settings import TableSettings
 from schemas.urls import is_url
 from tasks.ingestion.readers import read_chunks
-from tasks.ingestion.source import Reading, file_digest, source_file
+from tasks.ingestion.source import Reading, file_digest, folder_parts, source_file
 from tasks.ingestion.table import Table, read_table
 from tasks.model.parsing.cells import as_text
 
@@ -73,7 +73,9 @@ def _check_unchanged(snapshot: Snapshot, settings: TableSettings) -> None:
 
 
 def _stamp(settings: TableSettings) -> str:
-    return repr([_file_stamp(path) for path in (source_file(settings), settings.contract) if path])
+    source = source_file(settings)
+    files = folder_parts(source) if source and source.is_dir() else [source]
+    return repr([_file_stamp(path) for path in (*files, settings.contract) if path])
 
 
 def _file_stamp(path: Path) -> tuple[int, ...]:

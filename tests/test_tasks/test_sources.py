@@ -76,6 +76,14 @@ def test_a_file_replaced_before_it_is_read_gets_a_new_digest(here):
     assert len(table.frame) == 40 and found == file_digest(here / "t.csv") != snapshot.digest
 
 
+def test_so_does_a_folder_of_which_a_part_is_written_again(here):
+    (part := here / "t/city=Paris/0.parquet").parent.mkdir(parents=True)
+    loans(30).drop(columns="city").to_parquet(part)
+    snapshot = take_snapshot(settings := TableSettings.of({"data": "t"}))
+    loans(40).drop(columns="city").to_parquet(part)
+    assert read_snapshot(snapshot, settings)[1] == file_digest(here / "t") != snapshot.digest
+
+
 def test_a_file_that_changes_while_it_is_read_is_worth_another_try(here, monkeypatch):
     def read_as_it_grows(*arguments, read_table=digest.read_table):
         loans(40).to_csv("t.csv", index=False)
