@@ -79,13 +79,15 @@ def _unquote(token: str) -> str:
 
 
 def _declarations(lines: Iterator[tuple[int, str]]) -> tuple[list[str], list[_Attribute]]:
-    names, attributes = [], []
+    names: list[str] = []
+    attributes = []
     for number, line in lines:
         if line.lower().startswith("@data"):
             break
         declared = _ATTRIBUTE.match(line)
         kind, *rest = (_tokens(declared[2]) if declared else None) or [""]
-        if not line.startswith("@") or kind.lower() == "relational":
+        # Above the first attribute, a comment that lacks its % can do no harm.
+        if (names and not line.startswith("@")) or kind.lower() == "relational":
             raise InputError(f"Line {number} is not an ARFF declaration that can be read as a column.")
         if not declared:
             continue
@@ -96,6 +98,8 @@ def _declarations(lines: Iterator[tuple[int, str]]) -> tuple[list[str], list[_At
             attributes.append(_Attribute("date", "", " ".join(map(_unquote, rest))))
         else:
             attributes.append(_Attribute("string" if kind.lower() == "string" else "numeric"))
+    if not names:
+        raise InputError("The file declares no @attribute, so it is not ARFF.")
     return unique_names(names), attributes
 
 

@@ -18,6 +18,9 @@ _UNIT = re.compile(r"[-–]|\(.*\)|\[.*\]")
 # What SurveyMonkey writes under a question that has one column, and what Qualtrics writes in its third row.
 _SURVEY_WORDS = {"Response", "Open-Ended Response"}
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+# Orange writes each column's type in the second row, and its role in the third.
+_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "t", "time"}
+_ROLES = {"class", "meta", "ignore", "weight"}
 _MOST_ROWS = 4
 # The chance of a row as data, below which it belongs to the header. Rare levels come together, so they need more.
 _UNLIKELY, _UNLIKELY_BY_LEVELS_ALONE = 2e-3, 1e-7
@@ -67,15 +70,17 @@ def is_header(first: Row, body: list[Row], expected: Iterable[str] = ()) -> bool
     return as_header >= as_data
 
 
-def survey_depth(rows: list[Row]) -> int:
-    """The rows of a header that a survey tool has marked as its own, or 0. This needs no rows of data."""
+def marked_depth(rows: list[Row]) -> int:
+    """The rows of a header that a known tool has marked as its own, or 0. This needs no rows of data."""
     if len(rows) < 2 or sum(map(bool, rows[0])) < 2:
         return 0
     for depth, row in enumerate(rows[1:3], 2):
         if any(row) and all(_IMPORT_ID.match(cell) for cell in row if cell):
             # Under a title, the rows are one too many only if the title is taken for the names.
             return depth if all(name for name, cell in zip(rows[0], row, strict=False) if cell) else 0
-    top, second = rows[:2]
+    top, second, third = [*rows[:3], []][:3]
+    if _TYPES & set(second) and {"class"} <= set(third) - {""} <= _ROLES:
+        return 3
     marked = [place for place, cell in enumerate(second[: len(top)]) if cell in _SURVEY_WORDS and top[place]]
     if not marked or (second[0] and len(marked) == 1 and all(top)):
         return 0
@@ -85,7 +90,7 @@ def survey_depth(rows: list[Row]) -> int:
 
 def header_depth(rows: list[Row], expected: Iterable[str]) -> int:
     """The rows that the header takes: the names, and any questions, choices or units below them."""
-    if depth := survey_depth(rows):
+    if depth := marked_depth(rows):
         return depth
     if len(rows) > 1 and count_expected(_qualified(*rows[:2]), expected) > count_expected(rows[0], expected):
         return 2

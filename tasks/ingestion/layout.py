@@ -14,7 +14,7 @@ from tasks.ingestion.headers import (
     header_depth,
     is_header,
     is_value,
-    survey_depth,
+    marked_depth,
     unique_names,
 )
 from tasks.ingestion.source import Reading
@@ -53,7 +53,8 @@ def find_layout(head: list[Row], settings: ReadSettings, reading: Reading) -> La
         names = known[0] if known else unique_names([""] * len(first))
         reading.say(f"no header: the columns are named {names[0]} to {names[-1]} (--header)")
         return Layout(top, top, names, [])
-    if _has_row_names(first, body):
+    if _has_row_names(first, body, reading.delimiter):
+        reading.say("the header is one cell short, so the first column holds the names of rows")
         first = ["", *first]
     header = [first, *head[top + 1 : top + depth]]
     if further := [cell for row in header[1:] for cell in row if cell]:
@@ -66,16 +67,19 @@ def _depth(rows: list[Row], body: list[Row], least: int, settings: ReadSettings,
         return 0
     if settings.header or settings.header_rows:
         return settings.header_rows or 1
-    if least > 1 or survey_depth(rows) or is_header(rows[0], body, reading.expected):
+    if least > 1 or marked_depth(rows) or is_header(rows[0], body, reading.expected):
         return max(least, header_depth(rows, reading.expected))
     return 0
 
 
-def _has_row_names(first: Row, body: list[Row]) -> bool:
+def _has_row_names(first: Row, body: list[Row], delimiter: str | None) -> bool:
     """R's write.table gives the column of row names no header cell."""
-    if not body or any(len(row) != len(first) + 1 for row in body) or not any(row[-1] for row in body):
+    if len(body) < 3 or any(len(row) != len(first) + 1 for row in body) or not any(row[-1] for row in body):
         return False
-    return len(body) > 2 and [row[0] for row in body] == [str(i + 1) for i in range(len(body))]
+    names = [row[0] for row in body]
+    # Between commas, the extra field may as well be the half of a number with a decimal comma.
+    distinct = delimiter in ("\t", " ") and len(set(names)) == len(names)
+    return distinct or names == [str(i + 1) for i in range(len(body))]
 
 
 def _top_row(head: list[Row], full: int, settings: ReadSettings) -> int:
@@ -83,7 +87,7 @@ def _top_row(head: list[Row], full: int, settings: ReadSettings) -> int:
     if not full or settings.header is False:
         return full
     for index in range(max(0, full - 2), full):
-        if survey_depth(head[index:]):
+        if marked_depth(head[index:]):
             return index
     above, names = head[full - 1], head[full]
     if sum(map(bool, above)) < 2 or settings.header:
@@ -100,17 +104,27 @@ def _first_full_row(head: list[Row], expected: tuple[str, ...]) -> int:
     if not any(filled):
         return 0
     usual = float(np.median([count for count in filled if count][-HEAD_ROWS // 2 :]))
-    widest, last = max(filled), next(row for row in reversed(head) if any(row))
+    widest, last = max(filled), [row for row, count in zip(head, filled, strict=True) if count > usual / 2][-1]
     for index, row in enumerate(head[:_MOST_TITLES]):
-        below = head[index + 1] if index + 1 < len(head) else []
         sparse = filled[index] <= usual / 2 or (filled[index] == 1 and widest > 1)
-        # A title that spans cells is followed by a fuller row of names.
-        outdone = (
-            filled[index] < sum(map(bool, below))
-            and (count_expected(below, expected) or not count_expected(row, expected))
-            and not any(map(is_value, below))
-            and (is_header(below, head[index + 2 :]) and any(map(is_value, last)))
-        )
-        if filled[index] and not sparse and not outdone and not (row[0].startswith("#") and len(row) != len(last)):
+        comment = filled[index] and row[0].startswith("#") and len(row) != len(last)
+        if filled[index] and not sparse and not comment and not _is_outdone(head[index:], last, expected):
             return index
     return 0
+
+
+def _is_outdone(rows: list[Row], last: Row, expected: tuple[str, ...]) -> bool:
+    """Whether a fuller row of names follows, which makes the first row a title that spans cells, or a preamble."""
+    if not any(map(is_value, last)):
+        return False
+    first, first_named, past_values = rows[0], count_expected(rows[0], expected), False
+    for index, row in enumerate(rows[1:_MOST_TITLES], 1):
+        if any(map(is_value, row)):
+            past_values = True
+        elif sum(map(bool, row)) > sum(map(bool, first)) or (any(row) and not any(rows[1]) and len(row) > len(first)):
+            # Below values it may be an odd row of data, unless it holds a name that is asked for.
+            named = count_expected(row, expected)
+            likely = named > first_named if past_values else named or not first_named
+            if likely and is_header(row, rows[index + 1 :]):
+                return True
+    return False

@@ -23,7 +23,7 @@ from tasks.model.typed import typed_frame
 
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _JSON = re.compile(r'(?:\s*(?:```|//|/\*|#).*\n)*\s*(\{\s*["}]|\[\s*[\[{\]])')
-_ARFF = re.compile(r"(?:\s*%.*\n)*\s*@relation", re.I)
+_ARFF = re.compile(r"\s*(?:%.*\n(?:.*\n)*?[ \t]*)?@relation", re.I)
 _SVMLIGHT = re.compile(
     r"(?:\s*(?:#.*|[-+\d.eE]+[ \t]*)\n)*\s*[-+\d.eE]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+)+[ \t]*(?:#.*)?(?:\n|$)"
 )

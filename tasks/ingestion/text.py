@@ -16,6 +16,9 @@ _SAMPLE_BYTES = 100_000
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"]
 _CELL = re.compile(rb'[^,;\t"\r\n]+')
+_NUMBER = re.compile(rb"\d+")
+# A few signs such as £ or m³ show no language, and read as Ł or mł as easily. Plain words tip such a draw to cp1252.
+_LEAD = b"these are the cells of the table: "
 
 
 def open_text(file: IO[bytes], settings: ReadSettings, reading: Reading) -> TextIO:
@@ -34,15 +37,13 @@ def open_text(file: IO[bytes], settings: ReadSettings, reading: Reading) -> Text
 
 
 def _sample(file: IO[bytes]) -> bytes:
-    """The cells beyond ASCII, however deep in the file: digits and separators would drown them."""
+    """The distinct cells beyond ASCII, however deep in the file: digits, separators and repeats would drown them."""
     head = first_bytes(file, _SAMPLE_BYTES)
     if b"\0" in head:  # UTF-16, UTF-32 or no text: the bytes cannot be cut into cells
         return head
-    cells: list[bytes] = []
-    size = 0
-    while size < _SAMPLE_BYTES and (block := file.read(1 << 20) + file.readline(1 << 20)):
+    lines: list[bytes] = []
+    while sum(map(len, lines)) < _SAMPLE_BYTES and (block := file.read(1 << 20) + file.readline(1 << 20)):
         if not block.isascii():
-            lines = b"\n".join(line for line in block.splitlines() if not line.isascii())
-            cells += (found := [cell for cell in _CELL.findall(lines) if not cell.isascii()])
-            size += sum(map(len, found))
-    return b" ".join(cells) + b"\n" if cells else head
+            lines += (line for line in block.splitlines() if not line.isascii())
+    cells = {_NUMBER.sub(b"", cell): cell for cell in _CELL.findall(b"\n".join(lines)) if not cell.isascii()}
+    return _LEAD + b" ".join(cells.values()) + b"\n" if cells else head

@@ -69,6 +69,9 @@ def test_bytes_and_open_files_read_as_the_file_does(tmp_path):
     [
         ("cp1252", ["Variété", "Besançon", "Nîmes", "payé", "refusé"]),
         ("cp1252", ["Größe", "München", "Köln", "zurück", "fällig"]),
+        ("cp1252", ["price", "£12", "£400", "£7.50", "£1"]),
+        ("cp1252", ["PM10 (µg/m³)", "low", "high", "low", "high"]),
+        ("gb18030", ["sex", "男", "女", "男", "女"]),
         ("cp1250", ["miejscowość", "Łódź", "Świnoujście", "spłacony", "zaległy"]),
         ("cp1251", ["город", "Москва", "Казань", "выдан", "отказ"]),
         ("gb18030", ["城市", "北京", "成都", "正常", "逾期"]),
@@ -215,6 +218,10 @@ ARFF = "@relation r\n@attribute x real % in cm\n@attribute class {a,'b c','?'} %
 )
 def test_arff_rows_read_as_in_weka(rows):
     assert values(raw_rows((ARFF + rows).encode())[0]) == {"x": [2.125, None, 0], "class": ["a", "b c", "?"]}
+
+
+def test_a_comment_of_arff_may_lack_its_sign():
+    assert len(raw_rows(("% About\n$ the data, in short\n" + ARFF + "1,a").encode())[0]) == 1
 
 
 def test_arff_weights_are_a_column():

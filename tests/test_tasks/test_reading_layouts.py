@@ -130,7 +130,7 @@ FURTHER_ROWS = {
     "SurveyMonkey": [["", "Response", "Response"]],
     "Qualtrics": [["Respondent", "Do you cycle?", "Where do you live?"], IMPORT_IDS],
     "questions": [["Who answered", "Do you cycle?", "Where do you live?"]],
-    "types and roles": [["continuous", "discrete", "discrete"], ["meta", "", "class"]],
+    "types and roles": [["d", "d", "d"], ["meta", "", "class"]],
 }
 
 
@@ -177,6 +177,25 @@ def test_columns_lined_up_with_spaces_and_tabs_are_split_at_both(line):
     frame, _ = raw_rows(content.encode())
     assert frame.shape == (20, 4)
     assert frame["column_3"].tolist() == [f"30{n}.0" for n in range(20)]
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        [["Notes", "above", ""], ["go", "", "on"]],
+        [["Filters", "none"], [], []],
+        [["Station", "725300"], ["Height", "205"]],
+    ],
+    ids=range(3),
+)
+def test_a_preamble_nearly_as_wide_as_the_table_is_left_out(preamble):
+    frame, _ = raw_rows(text_of([*preamble, ["review", "minutes", "label"], *REVIEWS]), expected=["label"])
+    assert frame.to_numpy().tolist() == REVIEWS
+
+
+def test_the_names_of_rows_need_no_header_cell():
+    frame, _ = raw_rows(text_of([["minutes", "label"], *REVIEWS], "\t"))
+    assert (list(frame)[1:], frame.to_numpy().tolist()) == (["minutes", "label"], REVIEWS)
 
 
 def test_spaces_inside_the_cells_of_a_tabbed_file_split_nothing():
