@@ -7,18 +7,20 @@ import numpy as np
 import pandas as pd
 
 from schemas.columns import Column, Finding, Kind
-from schemas.contract import Breach, Contract
+from schemas.contract import Breach, Contract, Rule
 from schemas.contract_file import read_contract
 from schemas.errors import InputError, listed, unknown
-from schemas.settings import TableSettings
-from tasks.ingestion.inference import column_threads, infer_columns
+from schemas.settings import CheckSettings, TableSettings
+from tasks.ingestion.guessing.evidence import Hints
+from tasks.ingestion.guessing.stand_ins import sentinel_findings, table_sentinels
+from tasks.ingestion.inference import infer_columns
 from tasks.ingestion.layout import is_unnamed
 from tasks.ingestion.readers import read_chunks
 from tasks.ingestion.source import Reading
 from tasks.model.parsing.cells import as_text
 from tasks.model.parsing.levels import Vocabulary, level_key, merge_spellings
 from tasks.model.parsing.names import find_name
-from tasks.model.parsing.values import EXPECTED, Parsed, parse
+from tasks.model.parsing.values import expected, without_stand_ins
 
 
 @dataclass(frozen=True)
@@ -64,28 +66,43 @@ def read_table(
         raise InputError(f"The data breaks the contract: it lacks {listed(absent)}. Restore it, or edit the contract.")
     contract = Contract({column_named(name, raw.columns, "the contract"): rule for name, rule in stated.items()})
     orders = {column_named(name, raw.columns, "--ordered"): levels for name, levels in settings.ordered.items()}
-    types: dict[str, Kind] = {name: rule.type for name, rule in contract.rules.items()}
+    units = {column_named(name, raw.columns, "--units"): unit for name, unit in settings.units.items()}
+    types: dict[str, Kind] = dict.fromkeys(units, "numeric")
+    types |= {name: rule.type for name, rule in contract.rules.items()}
     types |= {column_named(name, raw.columns, "--types"): kind for name, kind in settings.types.items()}
     types |= {column_named(name, raw.columns, "a method"): "categorical" for name in [*as_levels, *orders]}
+    spelt = {name: raw[name] for name in (column_named(name, raw.columns, "--target") for name in targets)}
 
-    def typed(inferred: tuple[Column, Parsed | None]) -> Parsed:
-        return inferred[1] or parse(raw[inferred[0].name], inferred[0])
+    common = Hints(
+        "",
+        task=settings.task if isinstance(settings, CheckSettings) else "auto",
+        missing=frozenset(spelling.strip().lower() for spelling in settings.missing),
+        last_year=settings.last_year,
+        timezone=settings.timezone,
+    )
+    hints = [replace(common, name=n, kind=types.get(n), unit=units.get(n), target=n in spelt) for n in raw.columns]
+    inferred = infer_columns(raw, hints, dropped, settings, reading)
+    # Where the contract bounds a column, its rule says what becomes of a stray value.
+    exempt = dropped | {name for name, rule in contract.rules.items() if rule != Rule(rule.type)}
+    numbers = {c.name: parsed.values for c, parsed in inferred if c.kind == "numeric" and c.name not in exempt}
+    sentinels = {} if settings.keep_sentinels else table_sentinels(numbers)
+    findings = sentinel_findings(numbers, sentinels)
 
-    inferred = infer_columns(raw, types, dropped, settings, reading)
-    with column_threads(len(raw)) as threads:
-        parsed = list(threads.map(typed, inferred))
     columns, values, unreadable = {}, {}, []
-    findings: list[Finding] = []
-    for (column, _), (cells, bad) in zip(inferred, parsed, strict=True):
+    for column, (cells, bad) in inferred:
         name = column.name
+        if name in sentinels:
+            column = replace(column, sentinels=sentinels[name])
+            cells = without_stand_ins(cells, column)
+        if column.other_units:
+            findings.append(_mixed_units(column))
         if column.kind == "categorical":
             cells = _merged(name, cells, findings)
         if name in orders:
             column = replace(column, order=_checked_order(name, orders[name], cells))
         if len(bad):
-            unreadable.append(Breach(name, EXPECTED[column.kind], raw[name].iloc[bad]))
+            unreadable.append(Breach(name, expected(column), raw[name].iloc[bad]))
         columns[name], values[name] = column, cells
-    spelt = {name: raw[name] for name in (column_named(name, raw.columns, "--target") for name in targets)}
     return Table(pd.DataFrame(values, copy=False), columns, spelt, unreadable, contract, reading, findings)
 
 
@@ -110,6 +127,18 @@ def _without_padding(raw: pd.DataFrame, targets: list[str], reading: Reading) ->
             continue
         raw = raw.drop(columns=name)
     return raw
+
+
+def _mixed_units(column: Column) -> Finding:
+    name, others = column.name, listed(column.other_units)
+    if column.kind == "vector":
+        message = f"{name!r} mixes {others}, which cannot be converted. Each is a feature of its own."
+    else:
+        message = (
+            f"{name!r} is in {column.unit!r}, but some cells are in {others}, which cannot be converted. "
+            "They are read as blank; --units picks the unit to keep."
+        )
+    return Finding("mixed_units", name, message)
 
 
 def _merged(name: str, cells: pd.Categorical, findings: list[Finding]) -> pd.Categorical:

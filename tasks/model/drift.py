@@ -10,6 +10,7 @@ import pandas as pd
 from schemas.columns import Column, Finding
 from schemas.errors import counted, listed
 from tasks.model.parsing.levels import Vocabulary
+from tasks.model.parsing.sentinels import CUSTOMARY
 
 _BINS = 10
 _SHIFTED = 0.25  # the customary bar for the population stability index
@@ -42,14 +43,16 @@ class Profile:
             edges = np.unique(inner)
             shares = np.bincount(_bins(edges, values), minlength=2 * len(edges) + 1) / len(values)
             return cls(*facts, inner[_BINS // 2 - 1], shares, edges, (low - 3 * (high - low), high + 3 * (high - low)))
-        # Dates always move on, and text has no bins: only their blanks are watched.
-        dated = column.kind == "datetime" and len(known)
-        return cls(
-            *facts,
-            f"{known.median():%Y-%m-%d}" if dated else "some text" if column.kind == "text" else None,
-            none,
-            none,
-        )
+        # Dates always move on, and text and vectors have no bins: only their blanks are watched.
+        return cls(*facts, _example(column, known), none, none)
+
+
+def _example(column: Column, known: pd.Series) -> str | None:
+    if column.kind == "datetime" and len(known):
+        return f"{known.median():%Y-%m-%d}"
+    if column.kind == "vector":
+        return str([0.0] * column.width)
+    return "some text" if column.kind == "text" else None
 
 
 def _bins(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -65,6 +68,7 @@ class DriftCounter:
         self.counts, self.medians = np.zeros(len(profile.shares)), list[float]()
         self.new: Counter[str] = Counter()
         self.new_rows = 0
+        self.stand_ins: Counter[float] = Counter()
 
     def see(self, cells: Any) -> None:
         profile, blank = self.profile, pd.isna(cells)
@@ -78,7 +82,9 @@ class DriftCounter:
             self.new.update(dict(zip(cells.categories[new][:100], seen[new].tolist(), strict=False)))
         elif len(self.counts) and len(values := cells[~blank]):
             self.counts += np.bincount(_bins(profile.edges, values), minlength=len(self.counts))
-            self.beyond += int(((values < profile.reach[0]) | (values > profile.reach[1])).sum())
+            beyond = values[(values < profile.reach[0]) | (values > profile.reach[1])]
+            self.beyond += len(beyond)
+            self.stand_ins.update(beyond[np.isin(beyond, CUSTOMARY)].tolist())
             self.medians.append(float(np.median(values)))
 
     def findings(self) -> list[Finding]:
@@ -89,6 +95,14 @@ class DriftCounter:
                 f"{name!r} has new levels in {counted(self.new_rows, 'row')}: {levels}. They are scored as unknown."
             )
             found.append(Finding("unseen_category", name, message))
+        # Where most values have moved, a 999 among them is chance.
+        if self.stand_ins and (rows := self.stand_ins.total()) > self.beyond / 2:
+            value = self.stand_ins.most_common(1)[0][0]
+            message = (
+                f"{name!r} holds {value:.15g} in {counted(rows, 'row')}, far outside its training values. "
+                f"It is scored as a number; if it stands for a blank, pass --missing={value:.15g}."
+            )
+            found.append(Finding("sentinel", name, message))
         share = self.blank / self.rows
         rise = share - profile.blank
         if self.rows >= 5 and (

@@ -22,7 +22,7 @@ def named_like_id(name: str) -> bool:
 
 def why_identifier(column: Column, cells: pd.Series) -> str | None:
     """The reason to take a column for an identifier, if there is one. Pass the cells of distinct rows."""
-    if column.kind == "categorical":
+    if column.kind == "categorical" and not column.words:
         codes = cells.cat.codes.to_numpy()
         filled = (codes >= 0).sum()
         if filled >= max(10, len(codes) / 2) and len(cells.cat.categories) >= _NEARLY_ALL * filled and not column.order:

@@ -28,7 +28,9 @@ def _summary(column: Column, cells: pd.Series, role: str) -> str:
     if role in ("identifier", "dropped") or column.kind == "text" or cells.isna().all():
         return ""
     if column.kind == "numeric":
-        return f"{cells.min():.8g} to {cells.max():.8g}"
+        return f"{cells.min():.8g} to {cells.max():.8g} {column.unit}".rstrip()
+    if column.kind == "vector":
+        return f"in {listed(column.other_units)}" if column.other_units else counted(column.width, "number")
     if column.kind == "datetime":
         return f"{cells.min():%Y-%m-%d} to {cells.max():%Y-%m-%d}"
     counts = np.bincount(cells.cat.codes.to_numpy(int) + 1, minlength=len(cells.cat.categories) + 1)[1:]

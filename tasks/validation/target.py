@@ -60,6 +60,8 @@ def _is_regression(table: Table, names: list[str], settings: CheckSettings) -> b
         )
     if not numeric or settings.task != "auto":
         return settings.task == "regression"
+    if table.spelt[names[0]].dtype.kind == "m":
+        return True
     values = table.frame[names[0]].to_numpy()
     values = values[np.isfinite(values)]
     seen = pd.unique(values)

@@ -1,6 +1,6 @@
 """Typed columns as one matrix of numbers. Nothing here is learned but the names of the levels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ from scipy import sparse
 
 from schemas.columns import Column
 from tasks.model.parsing.levels import Vocabulary
+from tasks.model.parsing.vectors import unpack
+from tasks.model.parsing.words import split_words
 
 CALENDAR = ("days", "month", "day", "weekday", "hour")
 WORD_SLOTS = 2**18
@@ -33,7 +35,7 @@ class Features:
 class Featurizer:
     def __init__(self, columns: list[Column], frame: pd.DataFrame) -> None:
         self.columns = columns
-        self.texts = [column.name for column in columns if column.kind == "text"]
+        self.texts = [column.name for column in columns if column.kind == "text" or column.words]
         self.vocabularies: dict[str, Vocabulary] = {}
         self.blank_codes: dict[str, float] = {}
         self.sources: list[str] = []  # the user's column behind each column of the matrix
@@ -47,10 +49,9 @@ class Featurizer:
                 as_level = len(lookalikes) == 1 and not frame[column.name].hasnans
                 self.blank_codes[column.name] = lookalikes[0] if as_level else np.nan if column.order else -1
                 self.levels |= {} if column.order else {len(self.names): levels}
-            if column.kind != "text":
-                names = [f"{column.name} ({part})" for part in CALENDAR] if column.kind == "datetime" else [column.name]
-                self.names += names
-                self.sources += [column.name] * len(names)
+            names = _part_names(column)
+            self.names += names
+            self.sources += [column.name] * len(names)
 
     def transform(self, typed: Mapping[str, Any] | pd.DataFrame) -> Features:
         values = np.empty((len(typed[self.columns[0].name]), len(self.names)))
@@ -76,6 +77,8 @@ class Featurizer:
             return [days, moments.month, moments.day, moments.day_of_week, days % 1 * 24]
         if column.kind == "text":
             return []
+        if column.kind == "vector":
+            return list(unpack(cells, column.width).T)
         cells = getattr(cells, "array", cells)
         codes = self.vocabularies[column.name].codes(cells.categories.tolist())
         return [np.append(np.where(codes < 0, np.nan, codes), self.blank_codes[column.name])[cells.codes]]
@@ -83,11 +86,22 @@ class Featurizer:
     def _words(self, typed: Any) -> sparse.csr_matrix:
         from sklearn.feature_extraction.text import HashingVectorizer
 
-        if not len(typed[self.texts[0]]):  # the vectorizer refuses an empty list
-            return sparse.csr_matrix((0, WORD_SLOTS * len(self.texts)), dtype=np.float32)
-        # Scripts written without spaces count each character as a word.
-        pattern = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}|[$€£!]"
         hasher = HashingVectorizer(
-            n_features=WORD_SLOTS, token_pattern=pattern, alternate_sign=False, norm=None, dtype=np.float32
+            n_features=WORD_SLOTS, analyzer=split_words, alternate_sign=False, norm=None, dtype=np.float32
         )
-        return sparse.hstack([hasher.transform(pd.Series(typed[name]).fillna("")) for name in self.texts], "csr")
+        counts = []
+        for name in self.texts:
+            codes, texts = pd.factorize(pd.Series(typed[name]))
+            counts.append(hasher.transform([*texts, ""])[codes])
+        return sparse.hstack(counts, "csr")
+
+
+def _part_names(column: Column) -> list[str]:
+    parts: Iterable[object]
+    if column.kind == "datetime":
+        parts = CALENDAR
+    elif column.kind == "vector":
+        parts = column.other_units or range(1, column.width + 1)
+    else:
+        return [] if column.kind == "text" else [column.name]
+    return [f"{column.name} ({part})" for part in parts]

@@ -23,6 +23,8 @@ def cell_text(value: Any) -> str | None:
         return None
     if isinstance(value, float | np.floating):
         return str(int(value)) if abs(float(value)) < 1e15 and value == int(value) else str(value)
+    if isinstance(value, np.ndarray):
+        return str(value.tolist())
     if isinstance(value, datetime.date):
         return value.isoformat()
     return str(value)
@@ -39,6 +41,15 @@ def as_text(cells: pd.Series, trim: bool = True) -> pa.Array:
         codes, values = pd.factorize(cells)
         text = pa.array([cell_text(value) for value in values], pa.large_string()).take(pa.array(codes, mask=codes < 0))
     return pc.utf8_trim_whitespace(text) if trim else text
+
+
+def split_typed(cells: pd.Series, types: Any) -> tuple[np.ndarray, pa.Array]:
+    """Which cells are Python values of these types, and the other cells as text."""
+    if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.StringDtype):
+        return np.zeros(len(cells), bool), as_text(cells)
+    values = cells.to_numpy(object)
+    typed = np.fromiter((isinstance(value, types) for value in values), bool, len(values)) & ~pd.isna(values)
+    return typed, as_text(pd.Series(np.where(typed, np.array(None), values), dtype=object))
 
 
 def distinct(text: pa.Array) -> tuple[np.ndarray, pa.Array]:
@@ -58,6 +69,12 @@ def is_one_of(text: pa.Array, spellings: frozenset[str]) -> np.ndarray:
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return mask(pc.match_substring_regex(text, pattern))
+
+
+def groups(text: pa.Array, pattern: str) -> dict[str, pa.Array]:
+    """The pattern's named groups: empty where a group took no part, and null where the cell does not match."""
+    found = pc.extract_regex(text, pattern)
+    return {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
 
 
 def mask(flags: pa.Array) -> np.ndarray:

@@ -64,7 +64,9 @@ class Vocabulary:
 
 
 def _loose_key(level: str) -> object:
-    """pandas.read_csv turns `007` into 7 and `1` into 1.0, so numbers match by value."""
+    """Numbers match by value: pandas.read_csv turns `007` into 7 and `1` into 1.0, and a database True into 1."""
+    if level.lower() in ("false", "true"):
+        return int(level.lower() == "true")
     if number := re.fullmatch(r"([+-]?\d{1,100})(\.0*)?", level):
         return int(number[1])
     return float(level) if re.fullmatch(r"[+-]?\d*\.\d+", level) else level_key(level).casefold()

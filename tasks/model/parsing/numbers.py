@@ -1,20 +1,14 @@
-"""Numbers as people write them: either decimal mark, grouped digits, currency signs, percentages, brackets."""
+"""Numbers as people write them: either decimal mark, and grouped digits."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.model.parsing.cells import mask, matches
+from tasks.model.parsing.cells import matches
 
-_SPACES = r"[ '’\x{a0}\x{202f}\x{2009}]"
-_CURRENCY = rf"{_SPACES}*(?:R\$|US\$|[$€£¥₹]|\b(?:USD|EUR|GBP|CHF)\b){_SPACES}*"
-_NORMAL_FORM = (
-    ("[−–]", "-"),
-    (_CURRENCY, ""),
-    (rf"{_SPACES}*%$", ""),
-    (r"^\((.*)\)$", r"-\1"),
-    (r"^([\d.,]+)-$", r"-\1"),
-)
+GROUP_SPACE = "[ '’]"
+# One mark before three digits, as in `2.125`: a fraction or a thousand.
+TWO_WAYS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 def plain_numbers(text: pa.Array) -> np.ndarray | None:
@@ -29,36 +23,19 @@ def plain_numbers(text: pa.Array) -> np.ndarray | None:
     return numbers.to_numpy(zero_copy_only=False)
 
 
+def number_pattern(decimal: str) -> str:
+    mark, group = (r"\.", ",") if decimal == "." else (",", r"\.")
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:{group}|{GROUP_SPACE})\d{{3}})+{lakhs})"
+    return rf"(?i)^[+-]?(?:(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:e[+-]?\d+)?|inf|infinity)$"
+
+
 def read_numbers(text: pa.Array, decimal: str) -> np.ndarray:
     """The value of each cell under one decimal mark; NaN where it is no number."""
-    percent = mask(pc.ends_with(text, "%"))
-    if matches(text, r"[^\d.,+-]|-$").any():
-        text = pc.if_else(matches(text, "[０-９]"), pc.utf8_normalize(text, "NFKC"), text)
-        for pattern, replacement in _NORMAL_FORM:
-            text = pc.replace_substring_regex(text, pattern, replacement)
-    mark, group = (r"\.", rf"(?:,|{_SPACES})") if decimal == "." else (",", rf"(?:\.|{_SPACES})")
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
-    valid = pc.match_substring_regex(
-        text, rf"(?i)^[+-]?(?:(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:e[+-]?\d+)?|inf|infinity)$"
-    )
-    digits = pc.replace_substring_regex(pc.if_else(valid, text, None), group, "")
-    if decimal == ",":
-        digits = pc.if_else(
-            pc.greater(pc.count_substring(digits, ","), 1), None, pc.replace_substring(digits, ",", ".")
-        )
-    numbers = pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(percent, numbers / 100, numbers)
-
-
-def read_either_mark(text: pa.Array, preferred: str) -> np.ndarray:
-    """Read by the preferred mark unless the other reads more cells, as in a file saved under another locale."""
-    first = read_numbers(text, preferred)
-    if not matches(text, "[.,]")[np.isnan(first)].any():
-        return first
-    second = read_numbers(text, "," if preferred == "." else ".")
-    if np.isnan(second).sum() < np.isnan(first).sum():
-        first, second = second, first
-    return np.where(np.isnan(first), second, first)
+    digits = pc.if_else(matches(text, number_pattern(decimal)), text, None)
+    for group in (" ", "'", "’", "," if decimal == "." else "."):
+        digits = pc.replace_substring(digits, group, "")
+    return pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def are_codes(text: pa.Array) -> bool:

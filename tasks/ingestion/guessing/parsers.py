@@ -1,0 +1,138 @@
+"""The kinds of cell, in the order in which they are tried. A new kind is one entry of `PARSERS`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from schemas.columns import Column, Kind
+from schemas.errors import InputError
+from tasks.ingestion.guessing.dates import could_be_compact, dates, typed_dates
+from tasks.ingestion.guessing.evidence import TYPO_SHARE, Guess, Hints, Note, Tally
+from tasks.ingestion.guessing.numbers import plain_guess, quantities
+from tasks.model.parsing.cells import as_text
+from tasks.model.parsing.numbers import are_codes, plain_numbers
+from tasks.model.parsing.units import conversion, unit_name
+from tasks.model.parsing.vectors import read_vector
+from tasks.model.parsing.words import count_words
+
+_ANSWERS = re.compile(r"[1-9]\d?(,[1-9]\d?)*")
+_LABEL_REPEATS = 5
+
+
+class Parser(NamedTuple):
+    kinds: tuple[Kind | None, ...]  # the stated types under which it is tried
+    evidence: Callable[[Tally, Hints], Guess | None]
+
+
+def _chosen_answers(tally: Tally, hints: Hints) -> Guess | None:
+    """`1,3` is a choice of answers if they rise, and each also occurs alone or first; fractions would not."""
+    if not all(map(_ANSWERS.fullmatch, tally.sample)):
+        return None
+    choices = [[int(answer) for answer in cell.split(",")] for cell in tally.sample]
+    several = [choice for choice in choices if len(choice) > 1]
+    later, first = {answer for choice in several for answer in choice[1:]}, {choice[0] for choice in choices}
+    rising = all(choice == sorted(set(choice)) for choice in several)
+    if len(later) < 2 or not ((rising and len(later & first) > len(later) / 2) or max(map(len, several)) > 2):
+        return None
+    return Guess(Column(hints.name, "categorical"), notes=(Note("answers such as 1,3 as levels", "--types"),))
+
+
+def _text(tally: Tally, hints: Hints) -> Guess | None:
+    """Several words a cell, and many distinct cells. Those that recur are levels, whose words count too."""
+    words, distinct, filled = tally.mean(list(map(count_words, tally.sample))), len(tally.values), tally.counts.sum()
+    if not ((words >= 3 and distinct > max(20, filled / 2)) or (words >= 5 and distinct > 100)):
+        return None
+    if hints.kind or (filled >= _LABEL_REPEATS * distinct):
+        note = Note("long labels as levels and as words", "--types")
+        return Guess(Column(hints.name, "categorical", words=True), short_codes=True, notes=(note,))
+    return Guess(Column(hints.name, "text"))
+
+
+def _levels(tally: Tally, hints: Hints) -> Guess:
+    codes = bool(hints.kind) or all(re.fullmatch("[A-Z]{2,4}", value) for value in tally.sample)
+    return Guess(Column(hints.name, "categorical"), short_codes=codes)
+
+
+PARSERS = (
+    Parser((None, "datetime"), dates),
+    Parser((None,), _chosen_answers),
+    Parser((None, "numeric", "vector"), quantities),
+    Parser((None, "categorical"), _text),
+    Parser((None, "categorical"), _levels),
+)
+
+
+def guess_column(cells: pd.Series, hints: Hints) -> Guess:
+    if guess := _by_type(cells, hints) or _vectors(cells, hints):
+        return guess
+    # Untrimmed first, since most columns need no trimming and it would copy every cell.
+    text = as_text(cells, trim=False)
+    numbers = plain_numbers(text) if hints.kind in (None, "numeric") else None
+    if numbers is not None and hints.kind is None:
+        if are_codes(text):
+            return Guess(Column(hints.name, "categorical"))
+        if guess := _compact_dates(cells, numbers, hints):
+            return guess
+    if numbers is not None and isinstance(cells.dtype, pd.StringDtype):
+        return plain_guess(text, numbers, hints)
+    tally = Tally.of(cells, text, hints.missing)
+    if not len(tally.values):
+        return Guess(Column(hints.name, hints.kind or "categorical", width=int(hints.kind == "vector")))
+    for parser in PARSERS:
+        guess = parser.evidence(tally, hints) if hints.kind in parser.kinds else None
+        if guess and hints.kind in (None, guess.column.kind):
+            return guess
+    raise InputError(f"Column {hints.name!r} holds no lists of numbers of one length. Change its type.")
+
+
+def _by_type(cells: pd.Series, hints: Hints) -> Guess | None:
+    """Cells that arrive typed keep their type."""
+    kind, dtype = hints.kind, cells.dtype
+    if kind == "text":
+        return Guess(Column(hints.name, "text"), short_codes=True)
+    if kind is None and isinstance(dtype, pd.CategoricalDtype):
+        return Guess(Column(hints.name, "categorical"), short_codes=True)
+    if dtype.kind == "M" and kind in (None, "datetime"):
+        return typed_dates(cells, hints)
+    if kind not in (None, "numeric") or dtype.kind not in "fium":
+        return None
+    column = Column(hints.name, "numeric", unit=unit_name(hints.unit or ""))
+    if dtype.kind == "m":
+        column = replace(column, unit=column.unit or "s")
+        if not conversion("s", column.unit):
+            raise InputError(f"Column {hints.name!r} holds durations, so --units needs one such as s, min, h or d.")
+        return Guess(column, notes=(Note(f"the unit {column.unit!r}", "--units"),))
+    if kind is None and dtype.kind != "f" and cells.notna().any() and max(int(cells.max()), -int(cells.min())) > 2**53:
+        return Guess(Column(hints.name, "categorical"))
+    head = cells.iloc[:50].to_numpy(float, na_value=np.nan)
+    return (kind is None and _compact_dates(cells, head, hints)) or Guess(column)
+
+
+def _compact_dates(cells: pd.Series, numbers: np.ndarray, hints: Hints) -> Guess | None:
+    if hints.target or not could_be_compact(numbers):
+        return None
+    tally = Tally.of(cells, as_text(cells), hints.missing)
+    return dates(tally, hints) if len(tally.values) > 2 else None
+
+
+def _vectors(cells: pd.Series, hints: Hints) -> Guess | None:
+    """Lists of numbers of one length. Judged before the cells become text, which is slow for long lists."""
+    if cells.dtype.kind != "O" or hints.kind not in (None, "vector") or hints.target:
+        return None
+    head = cells.iloc[:200].dropna() if cells.iloc[:200].notna().any() else cells.dropna().iloc[:200]
+    filled = [cell for cell in head.tolist() if not isinstance(cell, str) or len(cell) > 4]
+    if not any(read_vector(cell) is not None for cell in filled[:5]):
+        return None
+    widths = Counter(0 if (vector := read_vector(cell)) is None else len(vector) for cell in filled)
+    width, count = widths.most_common(1)[0]
+    # `(5)` is a negative amount, and `(1,234)` too.
+    amounts = any(isinstance(cell, str) and re.fullmatch(r"\([\d.,]+\)", cell) for cell in filled)
+    if not hints.kind and (amounts or width < 2 or count < (1 - TYPO_SHARE) * len(filled)):
+        return None
+    note = Note(f"lists of {width} numbers", "--types")
+    return Guess(Column(hints.name, "vector", width=max(width, 1)), notes=(note,))
