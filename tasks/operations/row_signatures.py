@@ -3,7 +3,6 @@
 A signature hashes a few columns, with numbers by their place on a coarse grid. It holds no cell of any row.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +10,9 @@ import pandas as pd
 
 from tasks.validation.repeats import cell_hashes, mix
 
-_CHANCE = 0.003  # that a stranger matches some row: the most that a signature may have
-_LOOSEST = 0.1  # the same, once rounded numbers could each stand for several places on the grid
-_GRIDS = (8, 32, 128, 256)
+# The chance that a new row matches some known one: what a signature aims at, and the most at which it is still used.
+_CHANCE, _LOOSEST = 0.003, 0.1
+_GRIDS = (8, 32, 128, 512)
 _SIZES = (6, 12, 24, 48, 96)  # of a wide table's signatures, in columns
 _MOST, _FEWEST, _STORED_HASHES = 12, 4, 4_000_000
 _SAMPLE = 20_000
@@ -55,8 +54,8 @@ def choose_signatures(frame: pd.DataFrame, units: np.ndarray) -> list[Signature]
     for left_out in random.permutation(len(names))[: _MOST if len(names) > 1 else 0]:
         orders.append([names[place] for place in random.permutation(len(names)) if place != left_out])
     most = int(np.clip(_STORED_HASHES // len(frame), _FEWEST, _MOST))
-    found = (next(sample.telling(order, whole=order is names), None) for order in orders[:most])
-    return [signature for signature in found if signature]
+    found = (sample.signature(order, whole=order is names) for order in orders[:most])
+    return sorted((one for one in found if one.chance <= _LOOSEST), key=lambda one: max(one.chance, _CHANCE))
 
 
 class _Sample:
@@ -64,8 +63,8 @@ class _Sample:
         self._frame, self._units, self._total = frame, units, total
         self._columns: dict[tuple[str, int], tuple[list[float] | None, np.ndarray, float]] = {}
 
-    def telling(self, names: list[str], whole: bool) -> Iterator[Signature]:
-        """The coarsest first, since it stands the most rounding."""
+    def signature(self, names: list[str], whole: bool) -> Signature:
+        """The coarsest that tells the rows apart, since it stands the most rounding; or else the finest."""
         shorter = [(names[:size], _GRIDS[0]) for size in _SIZES if size < len(names) and not whole]
         for chosen, grid in [*shorter, *((names[: 2 * _SIZES[-1]], grid) for grid in _GRIDS)]:
             columns = {name: self._column(name, grid) for name in chosen}
@@ -74,8 +73,9 @@ class _Sample:
                 hashes = mix(hashes, codes)
             # Few rows seldom collide, so the columns' own chances set a floor.
             independent = self._total * float(np.prod([agreement for *_, agreement in columns.values()]))
-            if independent <= _CHANCE and (chance := max(independent, self._collisions(hashes))) <= _CHANCE:
-                yield Signature({name: edges for name, (edges, *_) in columns.items()}, chance)
+            if (chance := max(independent, self._collisions(hashes))) <= _CHANCE:
+                break
+        return Signature({name: edges for name, (edges, *_) in columns.items()}, chance)
 
     def _collisions(self, hashes: np.ndarray) -> float:
         """Between units only: rows of one unit are on one side of every split, so mistaking them does no harm."""
