@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mlalgos.catalogue import BASELINE_MODEL
 from schemas.columns import SERIOUS, Finding
 from schemas.errors import counted, shorten
 from schemas.figures import number, span
@@ -139,7 +140,7 @@ def show_run(result: RunResult) -> None:
     shown = [
         row
         for place, row in enumerate(scored)
-        if place < _LEADERS or row.model == "baseline" or row.label == result.winner.label
+        if place < _LEADERS or row.model == BASELINE_MODEL or row.label == result.winner.label
     ]
     rows = []
     for row in shown:

@@ -41,7 +41,7 @@ class Settings(JobSettings, CheckSettings):
     split: Literal["kfold", "holdout", "loo", "bootstrap"] = option("kfold", "", "how candidates are validated")
     folds: int | None = option(None, "N", "folds, or bootstrap rounds (default: 5; 3 on large tables)", ge=2, le=1000)
     repeats: int | None = option(None, "N", "repeats of the folds (default: by size)", ge=1, le=100)
-    threshold: Text | None = option(None, "RULE", "a number, f1, cost, or a floor such as recall>=0.9")
+    threshold: Text | None = option(None, "RULE", "a number, f1, f1_macro (the default), cost, or a floor: recall>=0.9")
     cost_miss: float | None = option(None, "COST", "the cost of a missed positive", gt=0)
     cost_false_alarm: float | None = option(None, "COST", "the cost of a false alarm", gt=0)
     cost_matrix: dict[str, dict[str, float]] = option({}, "TRUE.PREDICTED=COST", "costs among many classes")

@@ -14,6 +14,7 @@ from tasks.operations.scoring import stored_call
 from tasks.operations.truth import as_scored, in_label_order
 
 _CLEARLY = 1.64  # standard errors
+_PRICE_OF_FLOOR = {"recall": "precision", "precision": "recall", "specificity": "recall"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class HeadToHead:
                 for side in (self.ours, self.theirs)
             )
             gains = metric.sign * (ours - theirs)
-            floor_holds = metric.name == rule.kind != "f1" and ours[0] >= rule.value
+            floor_holds = rule.kind in _PRICE_OF_FLOOR and metric.name == rule.kind and ours[0] >= rule.value
             if gains[0] < -_CLEARLY * gains[1:].std() - 1e-9 and not floor_holds:
                 return metric.name, float(ours[0]), float(theirs[0])
         return None
@@ -49,14 +50,11 @@ def _decision_metrics(rule: DecisionRule, classes: int) -> list[Metric]:
     """What the rule aims at; for a floor, also what is paid for it."""
     if rule.kind == "cost" and rule.costs is not None:
         return [expected_cost(rule.costs)]
-    floors = {
-        "recall": ("recall", "precision"),
-        "precision": ("precision", "recall"),
-        "specificity": ("specificity", "recall"),
-    }
     if classes > 2:
         return [METRICS["multiclass"][name] for name in ("accuracy", "f1_macro")]
-    return [METRICS["binary"][name] for name in floors.get(rule.kind, ("f1",))]
+    if rule.kind in _PRICE_OF_FLOOR:
+        return [METRICS["binary"][name] for name in (rule.kind, _PRICE_OF_FLOOR[rule.kind])]
+    return [METRICS["binary"]["f1"] if rule.kind == "f1" else METRICS["multiclass"]["f1_macro"]]
 
 
 def head_to_head(review: ChampionReview, evaluation: Evaluation) -> HeadToHead | None:

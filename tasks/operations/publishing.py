@@ -100,6 +100,7 @@ def _result(
         fits=evaluation.fit_counts,
         model_uri=uri,
         version=version,
+        cautious=list(evaluation.cautious),
         refit=evaluation.refitted,
         gates=gates,
         promoted=promotion.promoted,
@@ -121,6 +122,7 @@ def _params(context: RunContext, result: RunResult) -> dict[str, object]:
 def _metrics(evaluation: Evaluation, result: RunResult, promotion: Promotion) -> dict[str, float]:
     metrics = {f"test_{key}": score for key, score in result.test.items()} | cv_metrics(evaluation.leaderboard.winner)
     metrics |= {f"promotion_{key}": value for key, value in promotion.evidence.items()}
+    metrics |= {f"cautious_{one.kind}": one.score for one in result.cautious}
     others = {"threshold": result.threshold, "cv_corrected": result.corrected}
     return metrics | {key: value for key, value in others.items() if value is not None}
 
