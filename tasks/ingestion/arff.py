@@ -47,6 +47,7 @@ def read_arff(file: TextIO, reading: Reading) -> Iterator[pd.DataFrame]:
     omitted = [attribute.omitted for attribute in attributes]
     if weighted := weighted and WEIGHT not in names:
         names, attributes = [*names, WEIGHT], [*attributes, _Attribute("numeric")]
+        reading.not_features.append(WEIGHT)
         reading.say(f"the weights of rows are the column {WEIGHT!r} (--weight {WEIGHT} uses them)")
     rows: list[Cells] = []
     for count, (number, line) in enumerate(lines, 1):

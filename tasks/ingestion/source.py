@@ -25,6 +25,7 @@ class Reading:
     delimiter: str | None = None
     headerless: bool = False
     spellings: dict[str, str] = field(default_factory=dict)  # names that pandas would spell otherwise
+    not_features: list[str] = field(default_factory=list)  # columns that the format gives another purpose
     notes: list[str] = field(default_factory=list)
 
     def note_spellings(self, names: Iterable[str], written: Iterable[object]) -> None:

@@ -25,6 +25,7 @@ def read_svmlight(file: IO[bytes], reading: Reading) -> Iterator[pd.DataFrame]:
     reading.say("svmlight: the first field is named label, and an omitted cell is 0")
     if len(queries):
         leading["qid"] = queries
+        reading.not_features.append("qid")
         reading.say("qid is a column (--group qid keeps the rows of a query together)")
     step = max(1, CHUNK_CELLS // cells.shape[1])
     for start in range(0, len(labels), step):

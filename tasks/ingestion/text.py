@@ -46,4 +46,4 @@ def _sample(file: IO[bytes]) -> bytes:
         if not block.isascii():
             lines += (line for line in block.splitlines() if not line.isascii())
     cells = {_NUMBER.sub(b"", cell): cell for cell in _CELL.findall(b"\n".join(lines)) if not cell.isascii()}
-    return _LEAD + b" ".join(cells.values()) + b"\n" if cells else head
+    return _LEAD + b" ".join(cells.values()) + b"\n" if cells else head[:1000]
