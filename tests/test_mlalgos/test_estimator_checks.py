@@ -78,6 +78,6 @@ def test_an_estimator_passes_scikit_learns_checks(kind):
 )
 def test_settings_that_a_fit_cannot_follow_survive_it_and_a_clone(estimator):
     X, y = make_classification(40, 4, random_state=0)
-    stated = dict(vars(estimator))
+    stated = repr(vars(estimator))
     assert len(estimator.fit(X, y).predict(X)) == 40
-    assert vars(clone(estimator)) == stated
+    assert repr(vars(clone(estimator))) == stated

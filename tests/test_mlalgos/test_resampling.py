@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from imblearn.over_sampling import SMOTENC
 from scipy.stats import ks_2samp
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from mlalgos import ClusterResampler, MixedSMOTE
 from mlalgos.resampling.random import Over, Under
@@ -28,6 +30,26 @@ def test_cluster_brings_every_cluster_of_a_class_to_one_size():
     new, y = ClusterResampler(counts={0: 1020, 1: 500}, clusters={0: 6, 1: 2}).fit_resample(points, ILL)
     assert np.bincount(new.argmax(axis=1)).tolist() == [170] * 6 + [250] * 2
     assert round(y.mean(), 2) == 0.33
+
+
+def test_cluster_does_no_harm_on_long_tailed_counts():
+    random = np.random.default_rng(1)
+    activity = random.normal(size=(4000, 1))
+    counts = random.poisson(np.exp(1 + 1.3 * activity + random.normal(size=(4000, 8)))).astype(float)
+    y = 1.3 * activity[:, 0] + random.logistic(size=4000) > 2.5
+    seen = counts[:2000], y[:2000]
+    plain, resampled = (
+        roc_auc_score(y[2000:], LogisticRegression(max_iter=500).fit(*rows).decision_function(counts[2000:]))
+        for rows in (seen, ClusterResampler().fit_resample(*seen))
+    )
+    assert resampled > plain - 0.01
+
+
+def test_cluster_does_not_make_much_of_a_few_stray_rows():
+    flags = np.zeros((1000, 2))
+    flags[:3, 0] = 1
+    new, y = ClusterResampler().fit_resample(flags, ILL)
+    assert np.bincount(y).tolist() == [980, 980] and new[:, 0].sum() == 30
 
 
 @pytest.mark.parametrize("seeds", ["uniform", "borderline", "adaptive"])
