@@ -4,6 +4,7 @@ from math import log2
 from operator import attrgetter
 
 from mlalgos.catalogue.method import Cost, Method, Params, Shape, Span, Work, for_both
+from mlalgos.trees.lightgbm_names import names_an_objective, settable_names
 
 MANY_CLASSES = 8  # boosting grows a tree for each, and from about here falls behind a network
 
@@ -152,8 +153,10 @@ ENTRIES = (
             "extra_trees": (False, True),
         },
         encoding="codes",
+        more_keys=settable_names,
         cost=Cost("lightgbm", _boosting),
-        scales_target=True,
+        # An objective such as Poisson's needs the target in its own units.
+        scales_target=lambda params: not names_an_objective(params),
         averaged=True,
         complexity=8,
         loss_curve=attrgetter("loss_curve_"),

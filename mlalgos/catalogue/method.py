@@ -1,7 +1,7 @@
 """What a catalogue entry declares."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -78,10 +78,11 @@ class Method:
     max_width: int | None = None  # above this, it is skipped
     binary_only: bool = False
     precise: bool = False  # needs float64
-    scales_target: bool = False
+    scales_target: bool | Callable[[Params], bool] = False
     averaged: bool = False  # the fold models are averaged, not refitted
     complexity: int = 5  # from 0, the baseline, to 9
     columns: tuple[str, ...] = ()  # parameters that must name a column
+    more_keys: Callable[[], Iterable[str]] = tuple  # the parameters that it takes as `**keywords`
     extra: str | None = None  # the optional dependency that it needs
     acronym: bool = False  # sentences write its name in capitals
     charts: tuple[ModelChart, ...] = ()  # what the report draws of the fitted estimator
@@ -102,8 +103,12 @@ class Method:
         return {**(self.defaults(shape) if callable(self.defaults) else self.defaults), **params}
 
     def keys(self, classification: bool) -> list[str]:
-        """The hyper-parameters that it takes."""
-        return list(inspect.signature(resolve_name(str(self.path(classification)))).parameters)
+        """The hyper-parameters that its signature names."""
+        parameters = inspect.signature(resolve_name(str(self.path(classification)))).parameters.values()
+        return [parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD]
+
+    def wants_scaled_target(self, params: Params) -> bool:
+        return self.scales_target(params) if callable(self.scales_target) else self.scales_target
 
     def build(self, shape: Shape, params: Params) -> Any:
         """A new estimator. One that asks for the seed, its time or the kinds of its columns is given them."""

@@ -3,14 +3,16 @@
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
+from sklearn.utils.class_weight import compute_sample_weight
 
 from mlalgos.base import BlanksAllowed, LabelFromProbability, Rows, StopsEarly, row_weights
 from mlalgos.trees.crosses import Crosses, Rotations
+from mlalgos.trees.lightgbm_names import main_names, settable_names
 
 # Below this, the held-out rows are too precious to leave unused, so the model is grown again with them.
 _REGROW_ROWS = 5_000
@@ -19,6 +21,7 @@ _ROUNDS_AT_ONCE, _MANY_ROWS = 16, 200
 _FIXED: dict[str, Any] = {"subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
 _FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
 _NOT_NATIVE = ("categorical", "n_estimators", "crosses", "rotations", "overshoot", "seconds")
+_APART = {"class_weight", "early_stopping_round", "importance_type", "num_threads"}  # applied here, or without effect
 _QUICK = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "extra_trees": False}
 _ROUGH = {"num_leaves": 6, "min_child_samples": 20}
 
@@ -62,18 +65,18 @@ class _Trees:
         return {"text": self.text}
 
     @cached_property
-    def _booster(self) -> Any:
+    def booster(self) -> Any:
         import lightgbm
 
         return lightgbm.Booster(model_str=self.text)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        """Raw scores. A few trees stay in the processor's cache, so many rows go three times faster in stages."""
-        rounds = max(1, self._booster.current_iteration())
+    def raw_scores(self, X: np.ndarray) -> np.ndarray:
+        """A few trees stay in the processor's cache, so many rows go three times faster in stages."""
+        rounds = max(1, self.booster.current_iteration())
         step = _ROUNDS_AT_ONCE if len(X) >= _MANY_ROWS else rounds
         scores: Any = 0.0
         for start in range(0, rounds, step):
-            scores += self._booster.predict(X, start, step, raw_score=True, num_threads=1)
+            scores += self.booster.predict(X, start, step, raw_score=True, num_threads=1)
         return scores
 
 
@@ -82,6 +85,7 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
 
     `crosses` and `rotations` add that many derived columns. `overshoot` multiplies the rounds of a regrown model:
     randomised trees keep gaining after their loss on a few held-out rows has gone flat. Past `seconds` it stops early.
+    Any other keyword is one of LightGBM's parameters, and wins over a named one that means the same.
     """
 
     _X_checks = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
@@ -105,6 +109,7 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
         seconds: float | None = None,
         categorical: Sequence[int] = (),
         random_state: int = 0,
+        **others: Any,
     ) -> None:
         self.learning_rate = learning_rate
         self.n_estimators = n_estimators
@@ -123,20 +128,34 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
         self.seconds = seconds
         self.categorical = categorical
         self.random_state = random_state
+        self._others = others
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return super().get_params(deep) | self._others
+
+    def set_params(self, **params: Any) -> Self:
+        named = super().get_params().keys()
+        self._others = self._others | {name: value for name, value in params.items() if name not in named}
+        return super().set_params(**{name: value for name, value in params.items() if name in named})
 
     def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
         import lightgbm
 
         # Half the time is kept back where the model will be grown again.
         first, last = (_Timer(time.monotonic() + share * (self.seconds or np.inf)) for share in (0.5, 1))
-        params, rounds, self.loss_curve_ = self._native_params(len(train.y)), self.n_estimators, list[float]()
+        params, self.loss_curve_ = self._default_params(len(train.y)), list[float]()
         self.additions_ = self._derived_columns(train.X, self._coded(train.y), params)
+        params = self._with_others(params)
+        rounds, rate = params.pop("n_estimators", self.n_estimators), params["learning_rate"]
         train, held_out = self._prepared(train), self._prepared(held_out) if held_out else None
-        if held_out and rounds is None:
+        # Each round of DART rescales the earlier trees, so it has no best round to stop at.
+        if held_out and rounds is None and params.get("boosting") != "dart":
             rows, history, regrown = self._dataset(train), dict[str, Any](), len(train.y) < _REGROW_ROWS
             # Where classes part cleanly the loss creeps towards 0 for ever, at the cost of a tree a class each round.
-            patience, gain = int(np.clip(1.5 / self.learning_rate, 10, 100)), 3e-4 if self._classes > 2 else 1e-6
-            stop = lightgbm.early_stopping(patience, verbose=False, min_delta=gain)
+            patience, gain = int(np.clip(1.5 / rate, 10, 100)), 3e-4 if self._classes > 2 else 1e-6
+            stop = lightgbm.early_stopping(
+                self._stated().get("early_stopping_round", patience), verbose=False, min_delta=gain
+            )
             callbacks = [stop, first if regrown else last, lightgbm.record_evaluation(history)]
             valid = rows.create_valid(held_out.X, held_out.y, weight=held_out.weights)
             booster = _grow(params, rows, _MOST_ROUNDS, [valid], callbacks=callbacks)
@@ -146,7 +165,7 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
                 return
             added = row_weights(held_out.X, held_out.weights).sum() / row_weights(train.X, train.weights).sum()
             rounds = round(booster.best_iteration * (1 + added) * self.overshoot)
-        rounds = rounds or round(8 / self.learning_rate)
+        rounds = rounds or round(8 / rate)
         self.trees_ = _Trees(_grow(params, self._dataset(train.joined(held_out)), rounds, callbacks=[last]))
         self.time_limited_ = first.expired or last.expired
 
@@ -154,12 +173,29 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
     def _classes(self) -> int:
         return len(self.classes_) if is_classifier(self) else 0
 
-    def _native_params(self, rows: int) -> dict[str, Any]:
-        params = {key: value for key, value in self.get_params().items() if key not in _NOT_NATIVE}
+    def _default_params(self, rows: int) -> dict[str, Any]:
+        params = {key: value for key, value in super().get_params().items() if key not in _NOT_NATIVE}
         params |= _FIXED | {"min_data_in_bin": 1 if rows < 500 else 3}
         if self._classes > 2:
             return params | {"objective": "multiclass", "num_class": self._classes}
         return params | {"objective": "binary" if self._classes else "l2"}
+
+    def _stated(self) -> dict[str, Any]:
+        """The other keywords, under LightGBM's main names."""
+        if unknown := [name for name in self._others if name not in settable_names()]:
+            raise ValueError(f"{unknown[0]} is not a parameter of LightGBM that can be set here")
+        return {main_names().get(name, name): value for name, value in self._others.items()}
+
+    def _with_others(self, params: dict[str, Any]) -> dict[str, Any]:
+        stated = self._stated()
+        if "goss" in (stated.get("boosting"), stated.get("data_sample_strategy")):
+            stated.setdefault("bagging_fraction", 1.0)  # it draws its own rows
+        if stated.get("force_row_wise"):
+            stated.setdefault("force_col_wise", False)
+        if "num_iterations" in stated:
+            stated["n_estimators"] = stated.pop("num_iterations")
+        kept = {name: value for name, value in params.items() if main_names().get(name) not in stated.keys() - _APART}
+        return kept | {name: value for name, value in stated.items() if name not in _APART}
 
     def _derived_columns(self, X: np.ndarray, y: np.ndarray, params: dict[str, Any]) -> list[Any]:
         def probe(X: np.ndarray, y: np.ndarray, rough: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -176,16 +212,18 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
         return np.searchsorted(self.classes_, y) if self._classes else y
 
     def _prepared(self, rows: Rows) -> Rows:
-        return Rows(self._widened(rows.X), self._coded(rows.y), rows.weights)
+        weights = rows.weights
+        if self._classes and (class_weight := self._others.get("class_weight")):
+            weights = row_weights(rows.X, weights) * compute_sample_weight(class_weight, rows.y)
+        return Rows(self._widened(rows.X), self._coded(rows.y), weights)
 
     def _dataset(self, rows: Rows) -> Any:
         import lightgbm
 
         return lightgbm.Dataset(rows.X, rows.y, weight=rows.weights, categorical_feature=list(self.categorical))
 
-    def _scores(self, X: Any) -> np.ndarray:
-        X = self._widened(self._new_input(X))
-        return self.trees_.predict(X)
+    def _input(self, X: Any) -> np.ndarray:
+        return self._widened(self._new_input(X))
 
     def _widened(self, X: Any) -> Any:
         return np.hstack([X, *(add(X) for add in self.additions_)], dtype=np.float32) if self.additions_ else X
@@ -193,10 +231,20 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
 
 class LightGBMClassifier(LabelFromProbability, _LightGBM):
     def predict_proba(self, X: Any) -> np.ndarray:
-        scores = self._scores(X)
+        X = self._input(X)
+        if self._others:
+            # Another objective has another link, and another kind of boosting may not add its trees up.
+            shares = np.clip(self.trees_.booster.predict(X, num_threads=1), 1e-15, 1)
+            return (
+                shares / shares.sum(axis=1, keepdims=True)
+                if shares.ndim == 2
+                else np.column_stack([1 - shares, shares])
+            )
+        scores = self.trees_.raw_scores(X)
         return softmax(scores, axis=1) if scores.ndim == 2 else expit(np.column_stack([-scores, scores]))
 
 
 class LightGBMRegressor(RegressorMixin, _LightGBM):
     def predict(self, X: Any) -> np.ndarray:
-        return self._scores(X)
+        X = self._input(X)
+        return self.trees_.booster.predict(X, num_threads=1) if self._others else self.trees_.raw_scores(X)

@@ -163,7 +163,7 @@ def _fit_estimator(candidate: Candidate, pipeline: Pipeline, batch: Batch, real_
         batch = batch.with_target(np.log1p)
         pipeline.log_ceiling = float(batch.y.max())
     if not pipeline.classes:
-        if candidate.method.scales_target:
+        if candidate.method.wants_scaled_target(candidate.model.params):
             pipeline.centre, pipeline.scale = float(batch.y.mean()), float(batch.y.std()) or 1.0
         batch = batch.with_target(lambda y: (y - pipeline.centre) / pipeline.scale)
     arrays = {} if batch.weights is None else {"sample_weight": batch.weights}

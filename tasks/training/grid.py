@@ -39,7 +39,7 @@ def variants(name: str, settings: Settings, method: Method | None, classificatio
     params = settings.params.get(name, {})
     if params and method is not None and _suits(method, classification):
         valid = [] if name == NONE.name else method.keys(classification)
-        for key in params.keys() - set(valid):
+        for key in params.keys() - {*valid, *method.more_keys()}:
             raise unknown(f"hyper-parameter of {name}:", key, valid)
     choices = [value if isinstance(value, list) and value else [value] for value in params.values()]
     return [Step(name, dict(zip(params, values, strict=True))) for values in product(*choices)]
