@@ -101,6 +101,7 @@ ENTRIES = (
         cost=Cost("knn", lambda shape, params: {"pairs": shape.rows**2, "distances": shape.rows**2 * shape.width}),
         max_rows=20_000,
         complexity=4,
+        keeps_rows=True,
     ),
     Method(
         "svm",
@@ -112,6 +113,7 @@ ENTRIES = (
         max_rows=50_000,
         scales_target=True,
         complexity=6,
+        keeps_rows=True,
     ),
     Method(
         "kernel_ridge",
@@ -123,6 +125,7 @@ ENTRIES = (
         max_rows=50_000,
         scales_target=True,
         complexity=6,
+        keeps_rows=True,
     ),
     Method(
         "gaussian_process",
@@ -136,6 +139,7 @@ ENTRIES = (
         scales_target=True,
         averaged=True,
         complexity=7,
+        keeps_rows=True,
     ),
     Method(
         "mlp",
@@ -196,5 +200,6 @@ ENTRIES = (
         precise=True,
         columns=("user", "item"),
         complexity=4,
+        keeps_rows=True,
     ),
 )

@@ -84,6 +84,7 @@ class Method:
     columns: tuple[str, ...] = ()  # parameters that must name a column
     more_keys: Callable[[], Iterable[str]] = tuple  # the parameters that it takes as `**keywords`
     extra: str | None = None  # the optional dependency that it needs
+    keeps_rows: bool = False  # the fitted estimator holds encoded training rows
     acronym: bool = False  # sentences write its name in capitals
     charts: tuple[ModelChart, ...] = ()  # what the report draws of the fitted estimator
     # Of a resampler: roughly the rows that it gives for each that it takes.

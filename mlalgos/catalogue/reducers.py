@@ -42,6 +42,7 @@ ENTRIES = (
         defaults=lambda shape: {"n_components": min(50, shape.rows - 1), "kernel": "rbf", "eigen_solver": "randomized"},
         cost=Cost("kernel_pca", lambda shape, params: {"rows": shape.rows}),
         max_rows=2_000,
+        keeps_rows=True,
     ),
     Method(
         "nmf",

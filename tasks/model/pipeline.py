@@ -24,6 +24,7 @@ class Pipeline:
     scale: float = 1.0
     log_ceiling: float | None = None  # set where the estimator was fitted on the target's logarithm
     user_code: UserCode | None = None  # set where the estimator is the user's own
+    keeps_rows: bool | None = None  # whether it holds encoded training rows; unknown of the user's own estimator
     charts: tuple[str, ...] = ()  # what a report can draw of it
 
     def predict(self, features: Features, shared: dict[Any, np.ndarray] | None = None) -> np.ndarray:

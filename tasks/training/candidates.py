@@ -55,6 +55,11 @@ class Candidate:
         return (self.method if self.reducer == NONE else REDUCERS[self.reducer.name]).charts
 
     @property
+    def keeps_rows(self) -> bool | None:
+        """None where only the user, whose estimator it is, can tell."""
+        return REDUCERS[self.reducer.name].keeps_rows or (None if self.own else self.method.keeps_rows)
+
+    @property
     def encoded_as(self) -> Encoding:
         wanted = self.encoding or self.method.encoding
         return wanted if self.reducer == NONE or wanted in ("ranked", "bent") else "scaled"

@@ -138,6 +138,7 @@ class FoldFitter:
         if method.max_rows and len(batch.y) > method.max_rows:
             batch = batch.take(sample_rows(batch.y, classes, method.max_rows, self.seed))
         pipeline.user_code = candidate.own.code if candidate.own else None
+        pipeline.keeps_rows = candidate.keeps_rows
         pipeline.charts = () if candidate.reducer == NONE and candidate.is_wrapped(classes) else candidate.charts
         with pipeline.user_code.importable() if pipeline.user_code else nullcontext():
             pipeline.estimator = candidate.estimator(self._model_shape(candidate, pipeline, batch))

@@ -1,6 +1,7 @@
 """One contract for every entry: these tests read the catalogue, so a new method is tested without being named."""
 
 import pickle
+from dataclasses import replace
 from importlib.util import find_spec
 
 import cloudpickle
@@ -12,6 +13,8 @@ from support import ROOT, for_task, train
 from mlalgos.catalogue import CATALOGUE, CLUSTERERS, MODELS
 from mlalgos.catalogue.listing import markdown
 from mlalgos.catalogue.method import Shape, Span
+from tasks.reporting.model_charts import model_charts_of
+from tasks.training.candidates import Candidate, Step
 
 CASES = [
     (kind, name, task)
@@ -72,3 +75,16 @@ def test_a_clusterer_parts_two_far_blobs(name):
 
 def test_the_page_of_methods_is_the_catalogues():
     assert (ROOT / "docs/methods.md").read_text().strip() == markdown()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(kind, name) for kind in ("models", "reducers") for name, one in CATALOGUE[kind].items() if one.charts],
+)
+def test_an_entry_gives_every_chart_that_it_declares(kind, name):
+    method = CATALOGUE[kind][name]
+    step = {"model": Step(name)} if kind == "models" else {"model": Step("knn"), "reducer": Step(name)}
+    fitter = train(for_task("binary" if method.classifier else "regression"), models="tree", folds=2).fitter
+    pipeline = fitter.fit_fold(Candidate(**step), 0)[1]
+    for chart in method.charts:
+        assert model_charts_of(fitter, name, replace(pipeline, charts=(chart,)))
