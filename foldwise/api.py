@@ -24,7 +24,7 @@ with own_packages(("schemas",)):
 # Tracebacks and pickles then use the names that work beside a user's own `schemas`.
 InputError.__module__ = RunError.__module__ = "foldwise"
 
-_WARNED = ("drift", "bad_value", "bad_rows", "unknown_label")
+_WARNED = ("drift", "bad_value", "bad_rows", "unknown_label", "rough_reasons", "degraded", "notice_failed")
 
 
 class Result(dict[str, Any]):
@@ -119,16 +119,16 @@ def scored_frame(data: Any, options: dict[str, Any], saved: "SavedModel | None" 
 
         result, frame = predict_table(merge(PredictSettings, data, options), keep=True, saved=saved)
     assert frame is not None
-    frame = as_callers(frame, data, result.findings)
+    frame = as_callers(frame, data, result.findings, stacklevel=4)
     frame.attrs = result.model_dump(mode="json")
     return frame
 
 
-def as_callers(frame: "pd.DataFrame", data: Any, findings: list[Any]) -> "pd.DataFrame":
+def as_callers(frame: "pd.DataFrame", data: Any, findings: list[Any], stacklevel: int) -> "pd.DataFrame":
     """Under the index of the caller's rows, with a warning for each finding that they must not miss."""
     for finding in findings:
         if finding.code in _WARNED:
-            warnings.warn(finding.message, stacklevel=4)
+            warnings.warn(finding.message, stacklevel=stacklevel)
     return frame.set_axis(data.index[frame.index]) if hasattr(data, "columns") else frame
 
 

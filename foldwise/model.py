@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from foldwise.api import InputError, in_this_process, scored_frame
+from foldwise.api import InputError, as_callers, in_this_process, scored_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,6 +69,31 @@ class Model:
             raise InputError(f"{self.name!r} is a {self.task} model, which has no classes. Use predict.")
         shares = self.predict(data, **options)[[f"probability_{label}" for label in labels]]
         return shares.set_axis(self.classes, axis=1)
+
+    def explain(self, data: Any, **options: Any) -> "pd.DataFrame":
+        """Each input's effect on each row, and `base`. A row adds up to its predicted number; or to the probability
+        of the positive class; or, among many classes, to that of the predicted one.
+
+        >>> model = foldwise.load("loans")
+        >>> effects = model.explain(applicants)
+        >>> list(effects)
+        ['income', 'age', 'noise', 'city', 'base']
+        >>> bool((effects.sum(axis=1) - model.predict(applicants)["probability_bad"]).abs().max() < 1e-9)
+        True
+        """
+        if strangers := options.keys() & {"explain", "top", "carry"}:
+            raise InputError(f"explain gives every effect on every row. Pass {min(strangers)!r} to predict instead.")
+        with in_this_process():
+            import pandas as pd
+
+            from schemas.pipeline_file import merge
+            from schemas.settings.scoring import ScoringSettings
+            from tasks.operations.scoring import score_table
+
+            table = score_table(
+                self._saved, merge(ScoringSettings, data, options), pd.concat, truth=False, effects=True
+            )
+        return as_callers(table.output, data, table.findings, stacklevel=3)
 
     def __repr__(self) -> str:
         return f"<foldwise.Model {self.name!r}{f' version {self.version}' if self.version else ''}: {self.task}>"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from schemas.model_info import ModelInfo, Problem
 from schemas.settings import PredictSettings
+from tasks.operations.known_rows import KnownRows
 from tasks.operations.predict import predict_table
 from tasks.operations.serving import scoring_app
 from tasks.tracking.saved_model import SavedModel
@@ -19,7 +20,8 @@ def save(run, folder):
     target, settings = run.data.target, run.settings
     problem = Problem(target=[column.name for column in target.columns], group=settings.group, time=settings.time)
     info = ModelInfo(kind="run", task=target.task, labels=list(target.labels), problem=problem)
-    save_model(folder, run.model, info, {"train": run.data.keys[:0], "test": run.data.keys[:0]}, mlflow.models.Model())
+    known = KnownRows.of(run.data, run.split, settings.group, None)
+    save_model(folder, run.model, info, known.arrays(), mlflow.models.Model())
     return SavedModel("loans", 3, folder)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from schemas.columns import Column, Finding
 from schemas.contract import Breach, Contract, broken_rows, describe
 from schemas.errors import InputError, counted, listed
+from tasks.model.decision import Decision
 from tasks.model.drift import DriftCounter
 from tasks.model.parsing.levels import Vocabulary
 from tasks.model.parsing.names import find_name
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from tasks.model.table_model import TableModel
 
 _MOST_UNREADABLE = 0.2
+_MOST_SHARED_OUT, _FEWEST_JUDGED = 0.1, 20
 _NULLABLE = {"i": "Int64", "b": "boolean"}  # so that a blank does not turn labels into floats
 
 
@@ -36,12 +38,14 @@ class BatchScorer:
         bad_rows: str | None = None,
         decimal: str | None = None,
         date_order: str | None = None,
-        missing: tuple[str, ...] = (),
+        missing: Collection[str] = (),
         as_written: bool = False,
         watch: bool = True,
         unreadable_columns: Collection[str] | None = None,
+        decision: Decision | None = None,
     ) -> None:
         self._model, self._bad_rows, self._as_written = model, bad_rows or model.bad_rows, as_written
+        self._predictor = replace(model.predictor, decision=decision) if decision else model.predictor
         self._columns = model.featurizer.columns
         if decimal or date_order or missing:
             given: dict[str, Any] = {"decimal": decimal} if decimal else {}
@@ -53,12 +57,13 @@ class BatchScorer:
         self._typos: dict[str, Breach] = {}
         self._breaches: list[Breach] = []
         self._seen: dict[str, set[Any]] = {name: set() for name, rule in model.contract.rules.items() if rule.unique}
-        self._rows = self._set_aside = 0
+        self._rows = self._set_aside = self._explained = 0
+        self._moved = self._shared_out = 0.0  # sums of squares over the explained rows
 
     def score(self, raw: pd.DataFrame) -> pd.DataFrame:
         """One row of outputs for each row of `raw`, whose index holds the rows' positions in the source."""
         typed, bad = self.read(raw)
-        outputs = self._model.predictor.outputs(self._model.featurizer.transform(typed), self._as_written)
+        outputs = self._predictor.outputs(self._model.featurizer.transform(typed), self._as_written)
         scored = pd.DataFrame(outputs, raw.index, copy=False)
         if not len(bad):
             return scored
@@ -79,6 +84,34 @@ class BatchScorer:
         bad = broken_rows(breaches, self._bad_rows)
         self._breaches, self._set_aside = self._breaches or breaches, self._set_aside + len(bad)
         return typed, bad
+
+    def explain(self, raw: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
+        """For rows that were scored: each input's effect, and last `base`. A row adds up to its predicted number, or
+        to the probability of the positive class, or of the predicted one among many."""
+        explainer, labels = self._model.explainer, self._model.labels
+        scored = outputs["prediction"].notna().to_numpy()
+        cells, outputs = self._inputs(raw[scored]), outputs[scored]
+        typed = {column.name: parse(cells[column.name], column).values for column in self._columns}
+        values = outputs[[f"probability_{label}" for label in labels] or ["prediction"]].to_numpy(float)
+        chosen = self._predictor.decision(values) if len(labels) > 2 else np.full(len(values), values.shape[1] - 1)
+        predictions = values[np.arange(len(values)), chosen]
+        effects = explainer.effects(self._model.featurizer.transform(typed), predictions, chosen)
+        self._explained += len(predictions)
+        self._moved += np.square(predictions - effects.base).sum()
+        self._shared_out += np.square(effects.shared_out).sum()
+        names = ["base (input)" if name == "base" else name for name in self._model.inputs]
+        return pd.DataFrame(effects.columns, outputs.index, names).assign(base=effects.base).reindex(raw.index)
+
+    def reasons(self, raw: pd.DataFrame, outputs: pd.DataFrame, count: int) -> pd.DataFrame:
+        """The name, cell and effect of each row's strongest inputs, of which there are at most all."""
+        effects = self.explain(raw, outputs).to_numpy()[:, :-1]
+        cells = np.column_stack([column.astype(object) for column in self._inputs(raw).values()])
+        rows, scored, found = np.arange(len(raw)), ~np.isnan(effects[:, 0]), {}
+        for rank, places in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable").T[:count], 1):
+            found[f"reason_{rank}"] = pd.Series(np.array(self._model.inputs)[places], dtype="str").where(scored)
+            found[f"value_{rank}"] = pd.Series(np.where(scored, cells[rows, places], None), dtype=object)
+            found[f"effect_{rank}"] = pd.Series(effects[rows, places])
+        return pd.DataFrame(found).set_axis(raw.index)
 
     def finish(self) -> list[str]:
         """After the last chunk: the columns whose unreadable cells were too many to be typos after all. Their rows
@@ -145,4 +178,11 @@ class BatchScorer:
                 f"{describe(self._breaches)}."
             )
             found.append(Finding("bad_rows", self._breaches[0].column, message))
+        if self._explained >= _FEWEST_JUDGED and self._shared_out > max(_MOST_SHARED_OUT * self._moved, 1e-20):
+            message = (
+                "The reasons are rough: the approximation behind them misses "
+                f"{min(1, self._shared_out / (self._moved or 1e-20)):.0%} of the variation in these predictions. "
+                "The effects still add up, but their order is unsure."
+            )
+            found.append(Finding("rough_reasons", None, message))
         return found + [finding for watch in self._watches.values() if watch.rows for finding in watch.findings()]

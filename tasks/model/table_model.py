@@ -4,8 +4,9 @@ Later releases call a saved model's own copy of this code, so the public names h
 """
 
 import warnings
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,15 @@ import pandas as pd
 from schemas.contract import Contract
 from schemas.errors import InputError
 from schemas.settings.scoring import ScoringSettings
-from tasks.model.decision import DecisionRule, choose_rule
+from tasks.model.decision import Decision, DecisionRule, choose_rule
 from tasks.model.drift import Profile
-from tasks.model.encoding.features import Featurizer
+from tasks.model.encoding.features import Features, Featurizer
 from tasks.model.scorer import BatchScorer
+from tasks.model.typed import typed_frame
 from tasks.model.worklist import Worklist
+
+if TYPE_CHECKING:
+    from tasks.model.explanation.explainer import Explainer
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class TableModel:
     bad_rows: str
     split_columns: tuple[str, ...] = ()  # those of --time and --group
     decision_basis: DecisionBasis | None = None
+    background: Features | None = None  # what reasons compare a row with
 
     @property
     def inputs(self) -> list[str]:
@@ -55,17 +61,12 @@ class TableModel:
         frame = pd.DataFrame(model_input)
         settings = ScoringSettings.of({**(params or {}), "data": frame})
         tidied = {spelt: name for name, spelt in self.spellings.items() if name not in frame}
-        raw = frame.rename(columns=tidied).set_axis(range(len(frame)))
-        scorer = self.deciding_by(settings).scorer(
-            bad_rows=settings.bad_rows,
-            decimal=settings.decimal,
-            date_order=settings.date_order,
-            missing=tuple(settings.missing),
-            watch=False,
-        )
+        raw = typed_frame(frame.rename(columns=tidied).set_axis(range(len(frame))), self.inputs)
+        scorer = self.scorer(**settings.scorer_options, decision=self.decision_for(settings), watch=False)
         usual = [*(self.identifiers if settings.top else []), *self.split_columns]
         carry = [tidied.get(name, name) for name in settings.carry]
-        [rows] = Worklist(usual, carry, settings.top, self.labels).rows([(raw, scorer.score(raw))])
+        worklist = Worklist(usual, carry, settings.top, settings.explain, self.labels)
+        [rows] = worklist.rows([(raw, scorer.score(raw))], scorer)
         for finding in scorer.findings():
             warnings.warn(finding.message, stacklevel=2)
         return rows.set_axis(frame.index[rows.index])
@@ -73,17 +74,25 @@ class TableModel:
     def scorer(self, **options: Any) -> BatchScorer:
         return BatchScorer(self, **options)
 
-    def deciding_by(self, settings: ScoringSettings) -> Self:
-        """This model with the decision that a run with that threshold or those costs would have given it."""
+    @cached_property
+    def explainer(self) -> "Explainer":
+        from tasks.model.explanation.explainer import Explainer
+
+        if self.background is None:
+            raise InputError("Reasons explain a predicted class or number, and this model assigns clusters.")
+        return Explainer(self.predictor, self.featurizer, self.background)
+
+    def decision_for(self, settings: ScoringSettings) -> Decision | None:
+        """The decision that a run with that threshold or those costs would have made; None where none is given."""
         if not settings.changes_decision:
-            return self
+            return None
         if (basis := self.decision_basis) is None:
             raise InputError("A threshold and costs choose among classes, and this model predicts none.")
         miss, false_alarm, matrix = settings.cost_miss, settings.cost_false_alarm, settings.cost_matrix
         if not (miss or false_alarm or matrix) and basis.rule.costs is not None:
             by_truth = zip(self.labels, basis.rule.costs, strict=True)
             matrix = {true: dict(zip(self.labels, costs, strict=True)) for true, costs in by_truth}
-        rule = choose_rule(settings.threshold, miss, false_alarm, matrix, self.labels, basis.y)
+        rule = choose_rule(settings.threshold, miss, false_alarm, matrix, self.labels)
         shares = np.zeros((len(basis.y), len(self.labels)))
         shares[:, 0], shares[:, 1] = 1 - basis.positive_shares, basis.positive_shares
-        return replace(self, predictor=replace(self.predictor, decision=rule.fit(shares, basis.y)))
+        return rule.fit(shares, basis.y)

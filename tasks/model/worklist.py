@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,14 @@ class Worklist:
     usual: Sequence[str]  # carried where the rows have them
     carry: Sequence[str]  # asked for by name
     top: int | None
+    explain: int | None
     labels: Sequence[str]
 
-    def rows(self, chunks: Iterable[Chunk]) -> Iterator[pd.DataFrame]:
+    def rows(self, chunks: Iterable[Chunk], scorer: Any) -> Iterator[pd.DataFrame]:
+        """`scorer` made the outputs. It is asked for reasons last, so that only the rows that stay need any."""
         for raw, outputs in [self._highest(chunks)] if self.top else chunks:
+            if self.explain:
+                outputs = pd.concat([outputs, scorer.reasons(raw, outputs, self.explain)], axis=1)
             if self.top:
                 outputs = pd.concat([pd.DataFrame({"row": raw.index + 1}, raw.index), outputs], axis=1)
             carried = raw[self._carried(raw)]

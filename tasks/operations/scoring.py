@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -13,6 +14,7 @@ from schemas.settings.scoring import ScoringSettings
 from tasks.ingestion.layout import is_unnamed
 from tasks.ingestion.readers import read_chunks
 from tasks.ingestion.source import Reading
+from tasks.metrics.definitions import Scored
 from tasks.model.worklist import Chunk, Worklist
 from tasks.operations.truth import TruthScorer
 from tasks.tracking.saved_model import SavedModel
@@ -27,6 +29,7 @@ class ScoredTable(Generic[T]):
     reading: list[str]
     findings: list[Finding]
     scores: dict[str, float]
+    truth: Scored | None  # the outputs beside the target, where the source holds it
 
 
 class _ScoreAgain(Exception):
@@ -43,15 +46,20 @@ def score_table(
     as_written: bool = False,
     identifiers: bool = True,
     truth: bool = True,
+    effects: bool = False,
+    tap: Callable[[Iterator[Chunk]], Iterator[Chunk]] = iter,
 ) -> ScoredTable[T]:
     """`sink` takes the output in chunks, indexed by position in the source, and must keep nothing if they raise.
 
     `as_written` spells labels as the training file did. `identifiers` carries those columns. `truth` scores the
-    outputs against the target, if the source holds it.
+    outputs against the target, if the source holds it. `effects` gives every input's effect in place of the outputs.
+    `tap` sees every scored chunk on its way, afresh if the table is scored again.
     """
+    if settings.explain or effects:
+        _require_current_format(saved, "reasons")
     problem = saved.info.problem
     usual = [*(saved.model.identifiers if identifiers else []), *filter(None, (problem.time, problem.group))]
-    worklist = Worklist(usual, settings.carry, settings.top, saved.info.labels)
+    worklist = Worklist(usual, settings.carry, settings.top, settings.explain, saved.info.labels)
 
     def attempt(unreadable_columns: list[str]) -> ScoredTable[T]:
         reading, lengths = _reading(saved), list[int]()
@@ -72,13 +80,14 @@ def score_table(
                 raise _ScoreAgain([*unreadable_columns, *more])
 
         def listed_rows() -> Iterator[pd.DataFrame]:
-            for rows in worklist.rows(chunks()):
+            for rows in starmap(scorer.explain, chunks()) if effects else worklist.rows(tap(chunks()), scorer):
                 lengths.append(len(rows))
                 yield rows
 
         output = sink(listed_rows())
         findings = [Finding(found.code, found.column, found.message) for found in scorer.findings()]
-        return ScoredTable(output, sum(lengths), reading.notes, findings + outcomes.findings(), outcomes.scores())
+        findings += outcomes.findings()
+        return ScoredTable(output, sum(lengths), reading.notes, findings, outcomes.scores(), outcomes.joined())
 
     try:
         return stored_call(attempt, [])
@@ -90,27 +99,21 @@ def _reading(saved: SavedModel) -> Reading:
     columns, targets = tuple(saved.model.source_columns), saved.info.problem.target
     return Reading(
         expected=tuple(name for name in saved.model.inputs if not is_unnamed(name)),
+        keep_blank_rows=True,
         positional=(columns, tuple(name for name in columns if name not in targets)),
     )
 
 
 def _scorer(saved: SavedModel, settings: ScoringSettings, as_written: bool, unreadable_columns: list[str]) -> Any:
-    model = saved.model
+    options = settings.scorer_options | {"as_written": as_written}
     if settings.changes_decision:
-        require_current_format(saved, "another threshold or other costs")
-        model = model.deciding_by(settings)
-    options: dict[str, Any] = {"unreadable_columns": unreadable_columns} if saved.info.format >= 2 else {}
-    return model.scorer(
-        bad_rows=settings.bad_rows,
-        decimal=settings.decimal,
-        date_order=settings.date_order,
-        missing=tuple(settings.missing),
-        as_written=as_written,
-        **options,
-    )
+        _require_current_format(saved, "another threshold or other costs")
+    if saved.info.format >= 2:
+        options |= {"unreadable_columns": unreadable_columns, "decision": saved.model.decision_for(settings)}
+    return saved.model.scorer(**options)
 
 
-def require_current_format(saved: SavedModel, wanted: str) -> None:
+def _require_current_format(saved: SavedModel, wanted: str) -> None:
     if saved.info.format < 2:
         raise InputError(
             f"Version {saved.version} of {saved.name!r} was saved by an earlier release, and needs retraining for "

@@ -2,7 +2,6 @@
 
 import json
 import socket
-import tempfile
 from collections.abc import Callable
 from email.message import Message
 from importlib.metadata import version
@@ -74,11 +73,8 @@ def _answer(saved: SavedModel, body: bytes, form: str, options: dict[str, Any]) 
         options = options | params | {"encoding": "utf-8"}
     for key in options.keys() - _OPTIONS:
         raise unknown("option", key, sorted(_OPTIONS))
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(body)
-        file.flush()
-        settings = ScoringSettings.of({"bad_rows": "stop"} | options | {"data": file.name, "file_format": form})
-        table = score_table(saved, settings, pd.concat, identifiers=bool(settings.top), truth=False)
+    settings = ScoringSettings.of({"bad_rows": "stop"} | options | {"data": body, "file_format": form})
+    table = score_table(saved, settings, pd.concat, identifiers=bool(settings.top), truth=False)
     # A program seldom reads findings, so a cell that `predict` would read as blank is refused, unless it opts out.
     for finding in table.findings:
         if finding.code == "bad_value" and settings.bad_rows == "stop":

@@ -77,12 +77,12 @@ class TruthScorer:
         return np.where(codes >= 0, codes, np.where(blank, np.nan, len(self._labels)))
 
     def scores(self) -> dict[str, float]:
-        every = self._joined()
+        every = self.joined()
         return {} if every is None else scores_of(str(self._saved.info.task), every)
 
     def findings(self) -> list[Finding]:
         name, found = "/".join(column.name for column in self._columns), []
-        if self._unknown and (every := self._joined()) is not None:
+        if self._unknown and (every := self.joined()) is not None:
             message = (
                 f"{name!r} has labels that the model does not know in "
                 f"{counted(int((every.y == len(self._labels)).sum()), 'row')}: "
@@ -101,7 +101,7 @@ class TruthScorer:
             found.append(Finding("training_rows", None, message))
         return found
 
-    def _joined(self) -> Scored | None:
+    def joined(self) -> Scored | None:
         if not (new := ~self._training_rows.mask()).any():
             return None
         return Scored(*(np.concatenate(parts)[new] for parts in zip(*self._parts, strict=True)))

@@ -9,12 +9,15 @@ from schemas.contract import Contract
 from schemas.settings import CheckSettings, TableSettings
 from tasks.model.decision import DecisionRule
 from tasks.model.drift import Profile
-from tasks.model.encoding.features import Featurizer
+from tasks.model.encoding.features import Features, Featurizer
+from tasks.model.ensemble import Ensemble
+from tasks.model.explanation.background import background_rows
 from tasks.model.parsing.names import find_name
 from tasks.model.table_model import DecisionBasis, TableModel
 from tasks.validation.dataset import Audit
 
 _PROFILE_ROWS = 200_000
+_BACKGROUND_ROWS, _FEWEST_BACKGROUND_ROWS, _BACKGROUND_CELLS = 2_048, 128, 250_000
 
 
 def table_model(
@@ -36,7 +39,14 @@ def table_model(
         {name: spelt for name, spelt in audit.reading.spellings.items() if audit.roles.get(name, "target") != "target"},
         settings.bad_rows,
         tuple(find_name(name, audit.columns) or name for name in named if name),
+        background=_background(audit, rows, featurizer) if isinstance(predictor, Ensemble) else None,
     )
+
+
+def _background(audit: Audit, rows: np.ndarray, featurizer: Featurizer) -> Features:
+    count = np.clip(_BACKGROUND_CELLS // max(1, len(featurizer.names)), _FEWEST_BACKGROUND_ROWS, _BACKGROUND_ROWS)
+    sample = np.random.default_rng(0).choice(rows, min(count, len(rows)), replace=False)
+    return background_rows(featurizer, featurizer.transform(audit.frame.iloc[sample]))
 
 
 def with_decision_basis(model: TableModel, rule: DecisionRule, values: np.ndarray, y: np.ndarray) -> TableModel:

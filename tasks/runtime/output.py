@@ -21,6 +21,8 @@ def check_output(path: Path, source: Path | None) -> None:
         raise InputError(f"Cannot write {path}: name a file that ends in {', '.join(_FORMATS)}.")
     if source is not None and path.exists() and path.samefile(source):
         raise InputError(f"--out {path} is the input file, which would be lost. Name another.")
+    if source is not None and source.is_dir() and path.resolve().is_relative_to(source.resolve()):
+        raise InputError(f"--out {path} is inside the input folder, and would be read as a part of it. Name another.")
 
 
 def write_rows(path: Path, chunks: Iterable[pd.DataFrame]) -> int:

@@ -10,6 +10,7 @@ from tasks.model.table_model import TableModel
 _OUTPUT_TYPES = {"f": DataType.double, "i": DataType.long, "b": DataType.boolean}
 # MLflow passes on only the params that are listed, each with one type.
 _PARAMS = {
+    "explain": DataType.long,
     "top": DataType.long,
     "threshold": DataType.string,
     "cost_miss": DataType.double,

@@ -1,0 +1,1 @@
+"""Reasons for each row: how much each of the user's columns moves its prediction."""
