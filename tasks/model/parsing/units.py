@@ -194,7 +194,8 @@ def read_affix(before: str, after: str) -> Affix | None:
 def _magnitude(after: str) -> tuple[float, str]:
     """The magnitude that the text starts with, and what follows it."""
     found = re.match(r"[A-Za-z]+\.?|[百千]?[万萬]|[千亿億]", after)
-    if found and _key(after) not in _UNITS and (scale := _SCALES.get(found[0].lower().rstrip("."))):
+    is_unit = len(after) > 1 and _key(after) in _UNITS
+    if found and not is_unit and (scale := _SCALES.get(found[0].lower().rstrip("."))):
         rest = after[found.end() :].strip().removeprefix("+").strip()
         # In `m/s2` the letter is part of a unit.
         if len(found[0]) > 1 or not found[0].isascii() or not rest or is_currency(rest) or after[1] == " ":
