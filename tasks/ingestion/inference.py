@@ -18,6 +18,7 @@ from tasks.model.parsing.spelling import Spelling, ambiguous_number
 from tasks.model.parsing.values import Parsed, ambiguous_date, parse, without_stand_ins
 
 _EXTENT_ROWS = 20_000
+_POINT_CURRENCIES = ("$", "£", "¥", "₹")  # whose commas group thousands
 
 
 def column_threads(rows: int) -> ThreadPoolExecutor:
@@ -67,6 +68,8 @@ def _reconciled(
 def _mark(guess: Guess, file_mark: str | None, delimiter: str | None) -> str:
     if mark := guess.decimal or file_mark:
         return mark
+    if guess.column.unit in _POINT_CURRENCIES and "," in (guess.doubt or ""):
+        return "."
     # Comma-separated files come from locales with a decimal point; semicolons suggest the other kind.
     if guess.doubt and delimiter != "," and ("," in guess.doubt or delimiter == ";"):
         raise ambiguous_number(guess.column.name, guess.doubt)

@@ -46,7 +46,9 @@ QUANTITIES = {
     "signs": (["-$5", "$-6", "($7.50)", "$(8)", "9 USD"], [-5, -6, -7.5, -8, 9], "$"),
     "sizes": (spelt("{}M") + ["201k", "8.7M"], [*N * 1e6, 201e3, 8.7e6], ""),
     "small letters": (spelt("{}k") + ["1.5m", "2b", "70"], [*N * 1e3, 1.5e6, 2e9, 70], ""),
-    "installs": (spelt("{},000+") + ["1,000,000+", "0"], [*N * 1000, 1e6, 0], ""),
+    "installs": (spelt("{:,}+", [1, 5, *5 * 10 ** N[:9], 1000]), [1, 5, *5 * 10 ** N[:9], 1000], ""),
+    "a few thousands": (spelt("{}") + ["1.6K"], [*N, 1600], ""),
+    "dollars": (["$1,250", "$12,000"], [1250, 12000], "$"),
     "ten thousands": (spelt("{}万") + ["1.2亿"], [*N * 1e4, 1.2e8], ""),
     "square metres": (spelt("{}.5平米") + ["90㎡"], [*N + 0.5, 90], "m2"),
     "named price": (spelt("单价{}000元/平米"), N * 1000, "元/平米"),
@@ -87,6 +89,8 @@ def test_a_quantity_is_read_as_its_number(kind):
         ["3G", "4G", "5G"],
         spelt("V{}"),
         spelt("{}th"),
+        spelt("{}.jpg"),
+        ["20/20", "20/40", "20/200"],
         spelt("Store {}"),
         [f"{row}{seat}" for row in N for seat in "ABCK"],
         ["<=50K", ">50K"],
@@ -256,8 +260,12 @@ def test_each_number_of_a_list_is_a_feature(form):
     table = pd.DataFrame({"emb": [*map(form, vectors[:-1]), None], "y": vectors @ [1, 2, 3]})
     run = train(table, "y", models="ridge")
     np.testing.assert_array_equal(run.fitter.featurizer.transform(run.data.frame).values[:-1], vectors[:-1])
-    assert np.corrcoef(run.model.predict(table)["prediction"], table["y"])[0, 1] > 0.95
+    assert np.corrcoef(run.model.predict(table[:-1])["prediction"], table["y"][:-1])[0, 1] > 0.99
 
 
 def test_lists_of_several_lengths_are_no_vector():
     assert read_cells([str(list(range(length % 4))) for length in N]).columns["x"].kind == "categorical"
+
+
+def test_many_pairs_such_as_blood_pressures_are_two_numbers():
+    assert read_cells(spelt("1{:02}/80")).columns["x"].width == 2

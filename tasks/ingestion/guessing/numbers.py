@@ -55,7 +55,7 @@ def quantities(tally: Tally, hints: Hints) -> Guess | None:
     for unit in column.other_units:
         apart |= found.read & ~read & ~np.isnan(found.factors(replace(column, unit=unit)))
 
-    numbers = np.unique(np.fmin(found.point, found.comma)[read | apart])
+    numbers = np.unique(np.where(np.isnan(found.point), found.comma, found.point)[read | apart])
     phrases = ~matches(tally.values, r"\d") & ~read & (tally.counts >= 3)
     phrases &= not stated and len(numbers) > _SOME and phrases.sum() <= _MOST_PHRASES
     if not stated and not _enough(tally, found, read | apart, phrases, numbers, hints):
@@ -77,17 +77,18 @@ def _enough(
     """Whether the cells that read make the column one of numbers."""
     if tally.counts[~read & matches(tally.values, _LETTERED_CODE)].sum() >= 3:
         return False
-    fractions = bool((numbers[np.isfinite(numbers)] % 1 > 0).any())
     if hints.target and hints.task == "regression":
         return tally.share(read) > 0.5
     if hints.target and hints.task == "auto" and len(numbers) > _SOME and tally.share(read) > 0.5:
         return True
-    fewest = np.array([_fewest_numbers(affix, fractions, hints) for affix in found.affixes])
+    # Codes have no fractions, and do not stand beside `2h 50m`.
+    measured = bool((numbers[np.isfinite(numbers)] % 1 > 0).any() or _of_form(found, "duration").any())
+    fewest = np.array([_fewest_numbers(affix, measured, hints) for affix in found.affixes])
     read = read & (fewest[found.codes] <= len(numbers))
     return tally.share(read) > 0.25 and tally.only_typos(read, phrases)
 
 
-def _fewest_numbers(affix: Affix | None, fractions: bool, hints: Hints) -> float:
+def _fewest_numbers(affix: Affix | None, measured: bool, hints: Hints) -> float:
     """How many distinct numbers it takes to believe that cells of this shape are no codes or labels."""
     if affix is None or not (affix.bound or affix.letter or affix.form or affix.multiplied or _physical(affix)):
         return 0
@@ -95,9 +96,13 @@ def _fewest_numbers(affix: Affix | None, fractions: bool, hints: Hints) -> float
         return _SOME + 1 if hints.task == "auto" else np.inf
     if affix.form == "sum":
         return _SOME + 1
-    if affix.form == "12-hour clock" or ((affix.letter or affix.brief) and not fractions):
+    if affix.form == "12-hour clock" or ((affix.letter or affix.brief) and not measured):
         return _FEW + 1
     return 3 if affix.letter or affix.multiplied or is_known(affix.unit) else _FEW + 1
+
+
+def _of_form(found: Quantities, form: str) -> np.ndarray:
+    return np.array([bool(affix and affix.form == form) for affix in found.affixes])[found.codes]
 
 
 def _physical(affix: Affix) -> bool:
@@ -109,8 +114,9 @@ def _with_unit(found: Quantities, counts: np.ndarray, hints: Hints) -> Column:
     seen = [(affix, count) for affix, count in zip(found.affixes, counts, strict=True) if affix and count]
     letters = found.read & np.array([bool(affix and affix.letter) for affix in found.affixes])[found.codes]
     # `3B` alone is a flat or a class; billions come with millions, or with fractions.
-    only_b = all(affix.letter in (None, 1e9) for affix, _ in seen) and not (found.point[letters] % 1 > 0).any()
-    magnitudes = any(affix.multiplied for affix, _ in seen) or (letters.sum() >= 3 and not only_b)
+    only_b = all(affix.letter in (None, 1e9) for affix, _ in seen)
+    fractions = (np.fmin(found.point, found.comma)[letters] % 1 > 0).any()
+    magnitudes = fractions or (letters.sum() >= 3 and not only_b) or any(affix.multiplied for affix, _ in seen)
     plain = Column(hints.name, "numeric", magnitudes=bool(magnitudes or (hints.kind and letters.any())))
     named: Counter[str] = Counter()
     for affix, count in seen:
@@ -134,7 +140,7 @@ def _with_unit(found: Quantities, counts: np.ndarray, hints: Hints) -> Column:
     if is_currency(commonest):
         return replace(plain, unit=commonest)
     # Where a few cells name a unit, it is because the others are in another.
-    if count <= TYPO_SHARE * counts.sum() or (len(named) > 1 and bare > named.total()):
+    if count <= TYPO_SHARE * counts.sum() or (bare > named.total() and (len(named) > 1 or not is_known(commonest))):
         return plain
     candidates = [replace(plain, unit=unit, magnitudes=False) for unit, _ in named.most_common(_MOST_UNITS)]
     column = max(candidates, key=cells_read)
@@ -156,10 +162,7 @@ def _times_of_day(found: Quantities, seen: list[Affix]) -> bool:
 
 def _minutes_first(found: Quantities, tally: Tally) -> bool:
     """`45:10` and `1:23.4` are minutes and seconds; and so is `12:30` beside `1:02:10`."""
-    short, full = (
-        np.array([bool(affix and affix.form == form) for affix in found.affixes])[found.codes]
-        for form in ("short clock", "clock")
-    )
+    short, full = _of_form(found, "short clock"), _of_form(found, "clock")
     if not short.any():
         return False
     fractions = matches(tally.values.filter(short), "[.,]").any()

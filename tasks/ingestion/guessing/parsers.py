@@ -17,11 +17,12 @@ from tasks.ingestion.guessing.numbers import plain_guess, quantities
 from tasks.model.parsing.cells import as_text
 from tasks.model.parsing.numbers import are_codes, plain_numbers
 from tasks.model.parsing.units import conversion, unit_name
-from tasks.model.parsing.vectors import read_vector
+from tasks.model.parsing.vectors import PAIR, read_vector
 from tasks.model.parsing.words import count_words
 
 _ANSWERS = re.compile(r"[1-9]\d?(,[1-9]\d?)*")
 _LABEL_REPEATS = 5
+_FEW_PAIRS = 32  # so many values such as `120/80` do as well as levels
 
 
 class Parser(NamedTuple):
@@ -132,7 +133,8 @@ def _vectors(cells: pd.Series, hints: Hints) -> Guess | None:
     width, count = widths.most_common(1)[0]
     # `(5)` is a negative amount, and `(1,234)` too.
     amounts = any(isinstance(cell, str) and re.fullmatch(r"\([\d.,]+\)", cell) for cell in filled)
-    if not hints.kind and (amounts or width < 2 or count < (1 - TYPO_SHARE) * len(filled)):
+    few_pairs = isinstance(filled[0], str) and PAIR.fullmatch(filled[0]) and len(set(map(str, filled))) <= _FEW_PAIRS
+    if not hints.kind and (amounts or few_pairs or width < 2 or count < (1 - TYPO_SHARE) * len(filled)):
         return None
     note = Note(f"lists of {width} numbers", "--types")
     return Guess(Column(hints.name, "vector", width=max(width, 1)), notes=(note,))

@@ -36,7 +36,8 @@ _FORMS = (
     *((rf"^((?:19|20)\d\d)[- ]?Q{quarter}$", rf"\1-{3 * quarter - 2}-01") for quarter in (1, 2, 3, 4)),
     *((rf"^Q{quarter}[- ]((?:19|20)\d\d)$", rf"\1-{3 * quarter - 2}-01") for quarter in (1, 2, 3, 4)),
 )
-_ANY = "|".join(f"(?:{pattern})" for pattern in (*(form for form, _ in _FORMS), _YEAR_LAST, _NAMED, _SHORT_YEAR))
+_CTIME = rf"(?i)^[a-z]{{3}} {_MONTH} +\d\d? \d\d:\d\d:\d\d(?: [+-]\d{{4}})? \d{{4}}$"
+_ANY = "|".join(f"(?:{form})" for form in (*(form for form, _ in _FORMS), _YEAR_LAST, _NAMED, _CTIME, _SHORT_YEAR))
 _ISO = r"^\d{4}-\d\d-\d\d"
 _ZONE = r"\d:\d\d(?:[.,]\d+)? ?(?:[AP]M )?(?P<zone>Z|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?|UTC|GMT)(?: \d{4})?$"
 

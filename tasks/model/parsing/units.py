@@ -72,6 +72,10 @@ _DIMENSIONS: dict[str, dict[str, float]] = {
     },
     "molarity": {"mol/l": 1, "mmol/l": 1e-3, "μmol/l umol/l": 1e-6, "nmol/l": 1e-9, "pmol/l": 1e-12},
     "parts": {"ppm": 1, "ppb": 1e-3},
+    "voltage": {"v volt": 1, "kv": 1e3},
+    "charge": {"mah": 1, "ah": 1e3},
+    "pixels": {"px pixel": 1, "mp megapixel": 1e6},
+    **{name: {name: 1} for name in ("mpg", "rpm", "bpm", "fps", "dpi", "db")},
     # These differ by more than a factor, so they are never converted.
     "celsius": {"°c oc celsius": 1},
     "fahrenheit": {"°f fahrenheit": 1},
@@ -205,6 +209,8 @@ def _magnitude(after: str) -> tuple[float, str]:
 
 def _could_be_unit(text: str, attached: bool) -> bool:
     """Letters that touch the number make a code, as in `4WD`, `12A` or `3rd`, unless they spell a word."""
+    if re.search(r"^\.|_", text):  # a file's name
+        return False
     if len(text) > 20 or len(text.split()) > 2 or text.lower() in (*ALL_BLANKS, "am", "pm"):
         return False
     if not re.fullmatch(r"[^\d,;:()@+&-]+(?:/[^\W_]+|\^?[23])?", text) or not re.search(r"[^\W\d_]|[°★]", text):

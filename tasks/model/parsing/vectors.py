@@ -1,11 +1,13 @@
 """Lists of numbers, such as embeddings. A table holds each as packed floats, which pandas can hash and compare."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 _BRACKETS = ("[]", "()", "{}")
+PAIR = re.compile(r"([1-9]\d{1,2}) ?/ ?([1-9]\d{1,2})")  # a blood pressure
 
 
 def read_vector(cell: Any) -> np.ndarray | None:
@@ -15,6 +17,8 @@ def read_vector(cell: Any) -> np.ndarray | None:
             return np.frombuffer(cell)
         if isinstance(cell, str):
             cell = cell.strip()
+            if pair := PAIR.fullmatch(cell):
+                return np.array(pair.groups(), float)
             if cell[:1] + cell[-1:] not in _BRACKETS:
                 return None
             cell = cell[1:-1].replace("null", "nan").replace("None", "nan").replace(",", " ").split()
