@@ -83,7 +83,7 @@ def postgres():
         if owner:
             shutil.chown(folder, "postgres")
         subprocess.run(
-            [INITDB, "-D", "data", "-U", "me", "-A", "password", "--pwfile", "password", "-E", "UTF8"],
+            [INITDB, "-D", "data", "-U", "me@corp.com", "-A", "password", "--pwfile", "password", "-E", "UTF8"],
             cwd=folder,
             check=True,
             capture_output=True,
@@ -102,7 +102,7 @@ def postgres():
             )
 
         switch("start")
-        yield f"postgresql+psycopg2://me:hunter2secret@127.0.0.1:{port}/postgres", switch
+        yield f"postgresql+psycopg2://me@corp.com:hunter2secret@127.0.0.1:{port}/postgres", switch
         switch("stop")
 
 
