@@ -1,5 +1,6 @@
 """The data contract: each column's name and type, and the rules that a user adds. pandera enforces it."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,22 +85,29 @@ class Contract:
         )
 
     def breaches(self, frame: pd.DataFrame) -> list[Breach]:
-        from pandera.config import ValidationDepth, config_context
-        from pandera.errors import SchemaErrors
+        from pandera.errors import SchemaErrorReason, SchemaErrors
 
         try:
-            # The host's own settings for pandera, often inherited as variables, must not turn the contract off.
-            with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
+            with enforcing():
                 self.schema().validate(frame, lazy=True, inplace=True)
         except SchemaErrors as errors:
             found = []
             for error in errors.schema_errors:
-                if not isinstance(error.check_output, pd.Series):
+                if error.reason_code != SchemaErrorReason.DATAFRAME_CHECK:
                     raise InputError(f"The data breaks the contract: {error}") from None
-                failed = error.check_output.index[~error.check_output.to_numpy(bool)]
+                # Asked again, since the error's own output has another type under each of pandera's backends.
+                passed = error.check(frame[error.schema.name]).check_output
+                failed = passed.index[~passed.to_numpy(bool)]
                 found.append(Breach(error.schema.name, error.check.title, frame[error.schema.name].loc[failed]))
             return found
         return []
+
+
+def enforcing() -> AbstractContextManager[None]:
+    """The host's own settings for pandera, often inherited as variables, must not turn a contract off."""
+    from pandera.config import config_context
+
+    return config_context(validation_enabled=True, validation_depth="SCHEMA_AND_DATA")
 
 
 def broken_rows(breaches: list[Breach], bad_rows: str) -> np.ndarray:
