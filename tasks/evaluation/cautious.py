@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from mlalgos.portfolio import STAND_IN_MODEL, STAND_IN_SETTINGS
 from schemas.results import CautiousScore
 from tasks.evaluation.leaderboard import Leaderboard
 from tasks.evaluation.structure import group_codes, group_columns, moments, sample_groups, time_columns
@@ -22,12 +23,7 @@ from tasks.training.fold_fitter import FoldFitter
 from tasks.training.setup import TrainingSet
 from tasks.validation.repeats import joined_units
 
-# Few rounds of deep trees: quick, and able to learn a group by heart.
-QUICK = Candidate(
-    Step(
-        "lightgbm", {"n_estimators": 20, "learning_rate": 0.25, "num_leaves": 40, "min_child_samples": 4, "max_bin": 63}
-    )
-)
+_STAND_IN = Candidate(Step(STAND_IN_MODEL, STAND_IN_SETTINGS))
 _FOLDS = 3
 _TRIED = 2  # columns of each kind
 _FEWEST_ROWS, _FIRST_ROWS, _SECOND_ROWS = 60, 4_000, 30_000
@@ -78,7 +74,7 @@ def cautious_scores(training: TrainingSet, leaderboard: Leaderboard) -> tuple[Ca
 def _stand_in(leader: Candidate, fitter: FoldFitter, rows: int) -> Candidate:
     """The winner's leading model if it is quick, since a line follows a trend that trees cannot."""
     seconds = leader.cost(replace(fitter.shape, rows=rows), fitter.dense_width)
-    return leader if leader.own is None and seconds <= _QUICK_SECONDS * max(1, rows / _FIRST_ROWS) else QUICK
+    return leader if leader.own is None and seconds <= _QUICK_SECONDS * max(1, rows / _FIRST_ROWS) else _STAND_IN
 
 
 def _unseen_groups(training: TrainingSet, name: str, most: int) -> _Plan:

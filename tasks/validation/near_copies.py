@@ -16,7 +16,7 @@ _MOST_COLUMNS = 32
 _PROBED_ROWS, _BLOCK_ROWS = 1_000, 256
 _ROUNDS = 3  # of cutting the table into blocks: a pair that one round parts, another keeps
 _STEP = 4  # places in _RADII, over which a radius grows by half
-_RADII = 0.5 * 1.5 ** (np.arange(-60, 1) / _STEP)  # as shares of the usual distance between two rows
+_RADII = 0.6 * 1.5 ** (np.arange(-62, 1) / _STEP)  # as shares of the usual distance between two rows
 _LEAST_SHARE = 0.05  # of the rows; fewer near-copies can hardly move a score
 _MOST_COPIES = 100  # a larger cluster is a kind of row, which will come again
 _NOISY_COLUMNS = 2
@@ -138,10 +138,24 @@ def _gap(points: np.ndarray, random: np.random.Generator) -> float | None:
     within, beyond = counts[:-_STEP], counts[_STEP:] - counts[:-_STEP]
     # Even rows along a line gain half as many pairs again. The gain must be small, and short of that beyond doubt.
     clear = (beyond < within / 4) & (beyond < within / 2 - 2.5 * np.sqrt(within))
-    if clear.any():
-        # Columns of few values make gaps too, but those remain when each column is shuffled.
-        clear &= _pair_counts(random.permuted(points, axis=0), radii)[:-_STEP] < within / 5
-    return float(radii[np.where(clear, within - 4 * beyond, -1).argmax()]) if clear.any() else None
+    # Looser copies leave no empty ring. Their pairs level off all the same, and multiply again where strangers begin.
+    slopes = np.log(np.maximum(counts[2:], 1) / np.maximum(counts[:-2], 1)) / np.log(radii[2] / radii[0])
+    near, far = slopes[: len(within)], np.append(slopes[_STEP + 1 :], np.zeros(3))
+    loose = (within > len(points) / 4) & (near < 1.5) & (far > 2 * near + 1)
+    if not (clear | loose).any():
+        return None
+    # Columns of few values make gaps too, but those remain when each column is shuffled.
+    real = _pair_counts(random.permuted(points, axis=0), radii)[:-_STEP] < within / 5
+    if (clear & real).any():
+        return float(radii[np.where(clear & real, within - 4 * beyond, -1).argmax()])
+    if not (loose & real).any():
+        return None
+    # Customers on one tariff level off too. So loose copies must be the rule: most rows, with noise in most columns.
+    radius = float(radii[np.where(loose & real, near, np.inf).argmin()])
+    first, second = _pairs(points, radius)
+    return (
+        radius if len(np.unique(first)) > 0.6 * len(points) and (points[first] != points[second]).mean() > 0.6 else None
+    )
 
 
 def _steady_columns(points: np.ndarray) -> np.ndarray:

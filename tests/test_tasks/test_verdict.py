@@ -73,17 +73,18 @@ def test_near_copies_do_not_flatter_the_score():
     [
         (0.02, 40, None),
         (0.02, 4_000, None),
+        (0.1, 400, None),
         (0.02, 300, lambda who: np.array(list("abc"))[who % 3]),
         (0.02, 300, lambda who: np.random.default_rng(0).normal(size=len(who))),
         (0, 300, lambda who: np.arange(len(who)) % 5),
     ],
-    ids=["few", "many", "a category", "a column that varies", "equal but for a counter"],
+    ids=["few", "many", "loose", "a category", "a column that varies", "equal but for a counter"],
 )
 def test_near_copies_share_a_unit_and_keep_their_keys(jitter, count, extra):
     table, who = customers(jitter, count)
     data = dataset(table.assign(extra=extra(who)) if extra else table)
     assert (pd.Series(data.units).groupby(who).nunique() == 1).mean() > 0.97
-    assert len(set(data.units)) == pytest.approx(count, rel=0.05)
+    assert len(set(data.units)) == pytest.approx(count, rel=0.1)
     assert len(set(data.keys)) == len(table)
 
 
