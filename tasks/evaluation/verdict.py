@@ -110,7 +110,7 @@ def _like_training(cautious: Sequence[CautiousScore]) -> str:
 
 def cautious_findings(cautious: Sequence[CautiousScore], metric: str) -> list[Finding]:
     causes = {
-        "group": "Rows that share a {!r} are on both sides of the split, which flatters the scores: on unseen groups",
+        "group": "Rows with the same {!r} are on both sides of the split, which flatters the scores: on unseen groups",
         "time": "The split ignores {!r}, and the rows change with it, which flatters the scores: on later rows",
     }
     return [

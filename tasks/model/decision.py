@@ -79,7 +79,6 @@ def choose_rule(
     false_alarm: float | None,
     matrix: dict[str, dict[str, float]],
     labels: tuple[str, ...],
-    y: np.ndarray | None = None,
     metric: str = "",
 ) -> DecisionRule:
     costs = _cost_matrix(matrix, labels) if matrix and labels else None

@@ -60,7 +60,8 @@ def audit_table(table: Table, settings: TableSettings, roles: dict[str, str], en
     contract = Contract({name: stated.get(name, Rule(column.kind)) for name, column in table.columns.items()})
     breaches = [breach for breach in table.unreadable if breach.column in stated]
     unreadable = {breach.column: breach.cells.index for breach in breaches}
-    for breach in contract.breaches(table.frame):
+    # Reading has just typed each column, so `check` spares itself pandera's start-up unless there are rules.
+    for breach in contract.breaches(table.frame) if enforce or contract.has_checks else []:
         # An unreadable cell is blank now, but is reported once.
         if len(cells := breach.cells.drop(unreadable.get(breach.column, []), errors="ignore")):
             breaches.append(replace(breach, cells=cells))
@@ -82,6 +83,7 @@ def audit_table(table: Table, settings: TableSettings, roles: dict[str, str], en
 
     roles = {table.name(name, "--drop"): "dropped" for name in settings.drop} | roles
     kept = {table.name(name, "--keep") for name in settings.keep}
+    roles = {name: "dropped" for name in table.reading.not_features if name not in kept} | roles
     # Identifiers repeat along with their rows, so they are judged on one copy of each.
     varied = sorted(frame.columns, key=lambda name: -frame[name].iloc[:200].nunique())
     distinct = frame

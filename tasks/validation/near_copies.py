@@ -42,12 +42,11 @@ def near_copies(frame: pd.DataFrame, names: list[str], rows: np.ndarray, y: np.n
             return None
     first, second = _pairs(points[:, kept], radius)
     # Small differences in several columns are noise on a copy. Rows that are equal but for a column or two may just be
-    # of one kind, such as one job: they are copies only if they share several measurements, and their target too.
-    if (points[first] != points[second])[:, kept].sum(axis=1).mean() < _NOISY_COLUMNS:
-        measured = np.array([frame[name].dtype.kind == "f" and variety[name] > 20 for name in names])
-        apart, usual = target_distance(y[probed[first]], y[probed[second]]), target_distance(y, random.permutation(y))
-        if measured[kept].sum() < 3 or apart.mean() > usual.mean() / 4:
-            return None
+    # of one kind, such as one job: they are copies only if they share several measurements, and nearly their target.
+    noisy = (points[first] != points[second])[:, kept].sum(axis=1).mean() >= _NOISY_COLUMNS
+    measured = np.array([frame[name].dtype.kind == "f" and variety[name] > 20 for name in names])
+    if not noisy and measured[kept].sum() < 3:
+        return None
     columns, scales = [columns[index] for index in np.flatnonzero(kept)], scales[:, kept]
     links = [
         block[_pairs(_points(columns, scales, block), radius)]
@@ -55,6 +54,10 @@ def near_copies(frame: pd.DataFrame, names: list[str], rows: np.ndarray, y: np.n
         for block in _blocks(columns, rows, _BLOCK_ROWS, random)
     ]
     first, second = np.hstack(links)
+    # Rows whose targets are unrelated give nothing away about each other.
+    apart, usual = target_distance(y[first], y[second]), target_distance(y[first], random.permutation(y[second]))
+    if apart.sum() >= (0.75 if noisy else 0.25) * usual.sum():
+        return None
     clusters = components(first, second, len(frame))[rows]
     sizes = np.bincount(clusters)[clusters]
     copied = (sizes > 1) & (sizes <= np.clip(len(rows) / 30, 5, _MOST_COPIES))

@@ -107,6 +107,11 @@ def test_rows_that_lie_close_by_nature_are_split_like_any_other(kind):
     assert len(set(data.units)) == len(X)
 
 
+def test_close_rows_with_unrelated_targets_are_split_like_any_other():
+    table = customers(0.02)[0].assign(status=np.random.default_rng(0).random(1500) < 0.5)
+    assert len(set(dataset(table).units)) == 1500
+
+
 def test_under_time_earlier_near_copies_stay_in_training():
     table, who = customers(0.02)
     run = train(table.assign(month=np.arange(len(who)) % 5), time="month")
