@@ -1,6 +1,6 @@
 """Log a training run, register its model, and decide whether it is the champion."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from schemas.results import Gate, Row, RunResult
 from tasks.evaluation.evaluation import Evaluation
@@ -35,7 +35,8 @@ def publish(
         rows = log_leaderboard(run, evaluation.leaderboard, evaluation.training.scorer.metric.name, report)
         # One at a time, so that each challenger meets the champion that the last one left.
         with workspace.lock("model", name):
-            promotion = decide(evaluation, info, gates, workspace, review, settings)
+            kept = run.decision_in_force()
+            promotion = Promotion(**kept) if kept else decide(evaluation, info, gates, workspace, review, settings)
             version, uri = register(run, evaluation.model, info, known_rows(evaluation, info))
             if promotion.promoted and (
                 failure := load_failure(find_model(workspace, name, version), evaluation.model, data.frame)
@@ -53,6 +54,7 @@ def publish(
             run.describe_version(version, verdict, _version_tags(result))
             # Last, so that whatever goes wrong before leaves the old champion in place.
             if promotion.promoted:
+                run.keep_decision(asdict(promotion))
                 make_champion(workspace, name, version, result.promotion)
     remember(workspace, context.key, result)
     return result

@@ -26,9 +26,16 @@ def make_champion(workspace: Workspace, name: str, version: int, reason: str) ->
     """Returns the version that was champion. Call under the model's lock."""
     from tasks.tracking.client import reaching
 
-    if (before := champion_version(workspace, name)) != version:
+    before, recorded = champion_version(workspace, name), champion_changes(workspace, name)
+    last = recorded[-1].version if recorded else None
+    # An earlier try may have moved the alias and then failed to write the record.
+    if before != version or last != version:
         now = datetime.now(UTC)
-        change = asdict(ChampionChange(now.isoformat(timespec="milliseconds"), version, before, reason[:2_000]))
+        change = asdict(
+            ChampionChange(
+                now.isoformat(timespec="milliseconds"), version, last if before == version else before, reason[:2_000]
+            )
+        )
         key, record = (
             f"{_CHANGE_TAG}{now:%Y%m%dT%H%M%S.%f}",
             json.dumps(change | {"format": _FORMAT}, ensure_ascii=False),
