@@ -10,6 +10,7 @@ Task = Literal["binary", "multiclass", "regression"]
 SERIOUS = frozenset(
     {"leak", "suspicious", "hidden_group", "hidden_time", "rare_class", "sentinel", "bad_value", "bad_rows"}
     | {"drift", "broken_column", "degraded", "unknown_label", "versions", "refit_failed", "mixed_units"}
+    | {"no_key", "repeated_key", "ambiguous_key", "notice_failed"}
 )
 
 

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,12 @@ _EXTENT_ROWS = 20_000
 _POINT_CURRENCIES = ("$", "£", "¥", "₹")  # whose commas group thousands
 
 
+class Inferred(NamedTuple):
+    column: Column
+    parsed: Parsed
+    guessed: bool  # whether the cells could have been taken for something else
+
+
 def column_threads(rows: int) -> ThreadPoolExecutor:
     """Arrow lets go of the GIL, but on short columns threads would only fight over it."""
     return ThreadPoolExecutor(cpu_count() if rows > 20_000 else 1)
@@ -28,7 +35,7 @@ def column_threads(rows: int) -> ThreadPoolExecutor:
 
 def infer_columns(
     raw: pd.DataFrame, hints: list[Hints], unread: set[str], settings: TableSettings, reading: Reading
-) -> list[tuple[Column, Parsed]]:
+) -> list[Inferred]:
     """Each column's decisions and its values. `unread` columns raise no doubts."""
     with column_threads(len(raw)) as threads:
         guesses = list(threads.map(lambda hint: guess_column(raw[hint.name], hint), hints))
@@ -76,11 +83,14 @@ def _mark(guess: Guess, file_mark: str | None, delimiter: str | None) -> str:
     return "."
 
 
-def _read(cells: pd.Series, guess: Guess, hints: Hints) -> tuple[Column, Parsed]:
+def _read(cells: pd.Series, guess: Guess, hints: Hints) -> Inferred:
     """The values, and the column with what they tell a later file."""
     column = guess.column
     if guess.numbers is not None and column.decimal == ".":
         parsed = Parsed(without_stand_ins(guess.numbers, column))
+    elif guess.encoded:
+        levels = parse(pd.Series(guess.encoded.values, dtype="str"), column).values
+        parsed = Parsed(levels.take(guess.encoded.codes, allow_fill=True))
     else:
         parsed = parse(cells, column, Spelling(column.decimal, hints.timezone))
     if column.kind == "datetime" and not guess.short_years:
@@ -90,7 +100,9 @@ def _read(cells: pd.Series, guess: Guess, hints: Hints) -> tuple[Column, Parsed]
         marks = column.marks or ("" if extent.whole or column.decimal == "," else ".")
         column = replace(column, extent=extent, marks=marks)
     # Reported once, in training; after that they are known blanks.
-    return replace(column, blanks=column.blanks | guess.no_numbers), parsed
+    return Inferred(
+        replace(column, blanks=column.blanks | guess.no_numbers), parsed, bool(guess.notes or guess.no_numbers)
+    )
 
 
 def _extent(numbers: np.ndarray) -> Extent | None:

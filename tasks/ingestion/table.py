@@ -32,6 +32,8 @@ class Table:
     contract: Contract  # the user's, under the table's names; empty if there is none
     reading: Reading
     findings: list[Finding]
+    # The cells of the columns whose values rest on a guess. A model that guessed otherwise must be given these.
+    written: pd.DataFrame
 
     def name(self, wanted: str, role: str) -> str:
         return column_named(wanted, self.columns, role)
@@ -84,12 +86,12 @@ def read_table(
     inferred = infer_columns(raw, hints, dropped, settings, reading)
     # Where the contract bounds a column, its rule says what becomes of a stray value.
     exempt = dropped | {name for name, rule in contract.rules.items() if rule != Rule(rule.type)}
-    numbers = {c.name: parsed.values for c, parsed in inferred if c.kind == "numeric" and c.name not in exempt}
+    numbers = {c.name: parsed.values for c, parsed, _ in inferred if c.kind == "numeric" and c.name not in exempt}
     sentinels = {} if settings.keep_sentinels else table_sentinels(numbers)
     findings = sentinel_findings(numbers, sentinels)
 
     columns, values, unreadable = {}, {}, []
-    for column, (cells, bad) in inferred:
+    for column, (cells, bad), _ in inferred:
         name = column.name
         if name in sentinels:
             column = replace(column, sentinels=sentinels[name])
@@ -103,7 +105,8 @@ def read_table(
         if len(bad):
             unreadable.append(Breach(name, expected(column), raw[name].iloc[bad]))
         columns[name], values[name] = column, cells
-    return Table(pd.DataFrame(values, copy=False), columns, spelt, unreadable, contract, reading, findings)
+    written = raw[[column.name for column, _, guessed in inferred if guessed or column.name in sentinels]]
+    return Table(pd.DataFrame(values, copy=False), columns, spelt, unreadable, contract, reading, findings, written)
 
 
 def _joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """A profile of the training data, and how far new rows are from it. By effect size, so more rows raise no alarm."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,19 @@ from tasks.model.parsing.sentinels import CUSTOMARY
 _BINS = 10
 _SHIFTED = 0.25  # the customary bar for the population stability index
 _BLANK_RISE = 0.25
+_CALENDAR = {
+    **dict.fromkeys(("year", "yr"), (1900, 2100)),
+    **dict.fromkeys(("quarter", "qtr", "season"), (0, 4)),
+    **dict.fromkeys(("month", "mnth"), (0, 12)),
+    **dict.fromkeys(("week", "weekofyear"), (0, 53)),
+    **dict.fromkeys(("weekday", "dayofweek", "dow"), (0, 7)),
+    **dict.fromkeys(("day", "dayofyear", "doy"), (0, 366)),
+}
+# With these a name is a rate, or a date that says something of the row and not of when it was taken.
+_NO_DATE = {"per", "a", "last", "birth", "born", "built", "model", "count", "total", "avg", "mean"}
+_MONTH = re.compile(
+    r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,7 @@ class Profile:
     edges: np.ndarray  # numbers: the bins' edges. Levels: each level's bin, and last that of new levels.
     reach: tuple[float, float] = (-np.inf, np.inf)
     vocabulary: Vocabulary | None = None
+    calendar: bool = False  # one month's file has one month, which is no drift
 
     @classmethod
     def of(cls, column: Column, cells: pd.Series, vocabulary: Vocabulary | None) -> "Profile":
@@ -37,14 +52,27 @@ class Profile:
             counts = np.bincount(codes[codes >= 0], minlength=len(vocabulary.levels) + 1)
             bins = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _BINS)
             typical = vocabulary.levels[counts.argmax()] if counts.any() else None
-            return cls(*facts, typical, np.bincount(bins, counts) / max(1, len(known)), bins, vocabulary=vocabulary)
+            shares = np.bincount(bins, counts) / max(1, len(known))
+            calendar = _calendar_range(column.name) is not None or all(map(_MONTH.fullmatch, vocabulary.levels))
+            return cls(*facts, typical, shares, bins, vocabulary=vocabulary, calendar=calendar)
         if column.kind == "numeric" and len(values := known.to_numpy()[np.isfinite(known.to_numpy())]):
             low, *inner, high = np.quantile(values, np.linspace(0, 1, _BINS + 1), method="lower").tolist()
             edges = np.unique(inner)
             shares = np.bincount(_bins(edges, values), minlength=2 * len(edges) + 1) / len(values)
+            if (valid := _calendar_range(column.name)) and valid[0] <= low and high <= valid[1]:
+                return cls(*facts, inner[_BINS // 2 - 1], shares, edges, valid, calendar=True)
             return cls(*facts, inner[_BINS // 2 - 1], shares, edges, (low - 3 * (high - low), high + 3 * (high - low)))
         # Dates always move on, and text and vectors have no bins: only their blanks are watched.
         return cls(*facts, _example(column, known), none, none)
+
+
+def _calendar_range(name: str) -> tuple[float, float] | None:
+    """The values that a column can take, if it is named like a part of a date."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    # The part is what the name is about: `order_month` and `day_of_week`, but not `day_minutes`.
+    words = words[: words.index("of")] if "of" in words else words
+    words = words[:-1] if words[-1:] in (["no"], ["num"], ["number"], ["name"], ["sold"]) else words
+    return _CALENDAR.get(words[-1]) if words and not _NO_DATE & set(words) else None
 
 
 def _example(column: Column, known: pd.Series) -> str | None:
@@ -121,7 +149,8 @@ class DriftCounter:
                     "new_blanks", name, f"{name!r} is blank in {counted(self.blank, 'row')}, and never was in training."
                 )
             )
-        if (known := self.counts.sum()) and (self._stability(known) > _SHIFTED or self.beyond > known / 2):
+        known = self.counts.sum()
+        if known and (self.beyond > known / 2 or (not profile.calendar and self._stability(known) > _SHIFTED)):
             how = (
                 f"its median is {np.median(self.medians):.4g}, against {profile.typical:.4g}"
                 if self.medians

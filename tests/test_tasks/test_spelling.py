@@ -138,3 +138,23 @@ def test_a_time_whose_zone_cannot_be_told_names_the_option(training, cell):
     with pytest.raises(InputError, match="--timezone"):
         scored(trained(training), [cell])
     assert len(scored(trained(training), [cell], timezone="Asia/Tokyo")) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "now", "drifted"),
+    [
+        ("order_month", range(1, 13), 3, False),
+        ("Year", [2021, 2022], 2027, False),
+        ("when", ["jan", "feb", "March"], "feb", False),
+        ("order_month", range(1, 13), 300, True),
+        ("visits_per_month", range(1, 13), 3, True),
+        ("day_minutes", range(1, 13), 3, True),
+    ],
+)
+def test_a_calendar_column_that_moves_on_is_no_drift(name, before, now, drifted):
+    table = read(pd.DataFrame({name: list(before) * 100}))
+    column, cells = table.columns[name], table.frame[name]
+    vocabulary = Vocabulary(cells.cat.categories) if column.kind == "categorical" else None
+    counter = DriftCounter(Profile.of(column, cells, vocabulary))
+    counter.see(parse(pd.Series([now] * 300), column).values)
+    assert ("drift" in codes(counter.findings())) == drifted

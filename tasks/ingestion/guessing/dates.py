@@ -46,7 +46,7 @@ def could_be_compact(numbers: np.ndarray) -> bool:
 def dates(tally: Tally, hints: Hints) -> Guess | None:
     values = tally.values
     if hints.kind != "datetime":
-        if tally.with_digits <= 0.5 or (len(values) > SAMPLE and _are_dates(values[:SAMPLE]).mean() < 0.5):
+        if tally.value_like <= 0.5 or (len(values) > SAMPLE and _are_dates(values[:SAMPLE]).mean() < 0.5):
             return None
         if not tally.only_typos(read := _are_dates(values)):
             return None

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.columns import Column, Kind
-from tasks.model.parsing.cells import ALL_BLANKS, DOUBTFUL_BLANKS, is_one_of
+from tasks.model.parsing.cells import ALL_BLANKS, DOUBTFUL_BLANKS, distinct, is_one_of
+from tasks.model.parsing.units import read_affix
 
 TYPO_SHARE = 0.05
 SAMPLE = 2_000
-_CODE = re.compile(r"(?!Rs|Rp|USD|EUR|GBP|CHF|INR)[A-Za-z_]+\d+")
+_CALENDAR_START = re.compile(
+    r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)|PT?\d+[A-Z.]|Q\d\W"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,11 @@ class Note:
     option: str
 
 
+class Encoded(NamedTuple):
+    codes: np.ndarray  # each cell's place among the values, or -1
+    values: pa.Array
+
+
 @dataclass(frozen=True)
 class Guess:
     """One column's reading, and what it shows of the file. `doubt` is a cell that reads two ways."""
@@ -51,6 +60,7 @@ class Guess:
     short_codes: bool = False
     short_years: bool = False
     numbers: np.ndarray | None = None  # kept where finding the type already read them
+    encoded: Encoded | None = None  # likewise
     notes: tuple[Note, ...] = ()
 
 
@@ -62,23 +72,24 @@ class Tally:
     counts: np.ndarray
     blanks: frozenset[str]
     cells: pd.Series
+    encoded: Encoded
 
     @classmethod
     def of(cls, cells: pd.Series, text: pa.Array, missing: frozenset[str]) -> "Tally":
-        tally = pc.value_counts(text.drop_null())
-        values, counts = pc.utf8_trim_whitespace(tally.field("values")), tally.field("counts").to_numpy()
+        codes, untrimmed = distinct(text)
+        values, counts = pc.utf8_trim_whitespace(untrimmed), np.bincount(codes + 1, minlength=len(untrimmed) + 1)[1:]
         blanks = frozenset(pc.utf8_lower(values.filter(is_one_of(values, DOUBTFUL_BLANKS))).to_pylist())
         real = ~is_one_of(values, ALL_BLANKS | missing)
-        return cls(values.filter(real), counts[real], blanks, cells)
+        return cls(values.filter(real), counts[real], blanks, cells, Encoded(codes, untrimmed))
 
     @cached_property
     def sample(self) -> list[str]:
         return self.values[:SAMPLE].to_pylist()
 
     @cached_property
-    def with_digits(self) -> float:
+    def value_like(self) -> float:
         """The share that could be numbers or dates. Each pass of Arrow's costs a millisecond, so levels skip them."""
-        return self.mean([bool(re.search(r"\d|^[+-]?inf", cell)) and not _CODE.fullmatch(cell) for cell in self.sample])
+        return self.mean(list(map(_could_be_value, self.sample)))
 
     @cached_property
     def written(self) -> np.ndarray:
@@ -103,3 +114,11 @@ class Tally:
         if read.sum() <= 10 and bad.max() > 2:
             return False
         return bool(bad.sum() <= max(1, TYPO_SHARE * self.counts.sum()) and self.counts[read].sum() > 2 * bad.sum())
+
+
+def _could_be_value(cell: str) -> bool:
+    if not (start := re.match(r"(\D*)\d", cell)):
+        return cell.lstrip("+-").lower() in ("inf", "infinity")
+    return not re.search("[A-Za-z]", start[1]) or bool(
+        _CALENDAR_START.match(cell) or read_affix(start[1].strip("("), "")
+    )

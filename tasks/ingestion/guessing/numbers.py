@@ -40,7 +40,7 @@ def plain_guess(text: pa.Array, numbers: np.ndarray, hints: Hints) -> Guess:
 def quantities(tally: Tally, hints: Hints) -> Guess | None:
     """Numbers in any spelling, with or without a unit."""
     stated = hints.kind == "numeric"
-    if not stated and (tally.with_digits < 0.25 or are_codes(tally.values)):
+    if not stated and (tally.value_like < 0.25 or are_codes(tally.values)):
         return None
     if not stated and len(tally.values) > SAMPLE and scan(tally.values[:SAMPLE]).read.mean() < 0.5:
         return None

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from schemas.errors import InputError
 from tasks.ingestion.guessing.dates import could_be_compact, dates, typed_dates
 from tasks.ingestion.guessing.evidence import TYPO_SHARE, Guess, Hints, Note, Tally
 from tasks.ingestion.guessing.numbers import plain_guess, quantities
-from tasks.model.parsing.cells import as_text
+from tasks.model.parsing.cells import chunked_text
 from tasks.model.parsing.numbers import are_codes, plain_numbers
 from tasks.model.parsing.units import conversion, unit_name
 from tasks.model.parsing.vectors import PAIR, read_vector
@@ -72,7 +72,7 @@ def guess_column(cells: pd.Series, hints: Hints) -> Guess:
     if guess := _by_type(cells, hints) or _vectors(cells, hints):
         return guess
     # Untrimmed first, since most columns need no trimming and it would copy every cell.
-    text = as_text(cells, trim=False)
+    text = chunked_text(cells)
     numbers = plain_numbers(text) if hints.kind in (None, "numeric") else None
     if numbers is not None and hints.kind is None:
         if are_codes(text):
@@ -87,7 +87,7 @@ def guess_column(cells: pd.Series, hints: Hints) -> Guess:
     for parser in PARSERS:
         guess = parser.evidence(tally, hints) if hints.kind in parser.kinds else None
         if guess and hints.kind in (None, guess.column.kind):
-            return guess
+            return replace(guess, encoded=tally.encoded) if guess.column.kind == "categorical" else guess
     raise InputError(f"Column {hints.name!r} holds no lists of numbers of one length. Change its type.")
 
 
@@ -117,7 +117,7 @@ def _by_type(cells: pd.Series, hints: Hints) -> Guess | None:
 def _compact_dates(cells: pd.Series, numbers: np.ndarray, hints: Hints) -> Guess | None:
     if hints.target or not could_be_compact(numbers):
         return None
-    tally = Tally.of(cells, as_text(cells), hints.missing)
+    tally = Tally.of(cells, chunked_text(cells), hints.missing)
     return dates(tally, hints) if len(tally.values) > 2 else None
 
 
@@ -125,10 +125,9 @@ def _vectors(cells: pd.Series, hints: Hints) -> Guess | None:
     """Lists of numbers of one length. Judged before the cells become text, which is slow for long lists."""
     if cells.dtype.kind != "O" or hints.kind not in (None, "vector") or hints.target:
         return None
-    head = cells.iloc[:200].dropna() if cells.iloc[:200].notna().any() else cells.dropna().iloc[:200]
-    filled = [cell for cell in head.tolist() if not isinstance(cell, str) or len(cell) > 4]
-    if not any(read_vector(cell) is not None for cell in filled[:5]):
+    if not any(read_vector(cell) is not None for cell in _first_filled(cells, 3)):
         return None
+    filled = [cell for cell in _first_filled(cells, 200) if not isinstance(cell, str) or len(cell) > 4] or [""]
     widths = Counter(0 if (vector := read_vector(cell)) is None else len(vector) for cell in filled)
     width, count = widths.most_common(1)[0]
     # `(5)` is a negative amount, and `(1,234)` too.
@@ -138,3 +137,11 @@ def _vectors(cells: pd.Series, hints: Hints) -> Guess | None:
         return None
     note = Note(f"lists of {width} numbers", "--types")
     return Guess(Column(hints.name, "vector", width=max(width, 1)), notes=(note,))
+
+
+def _first_filled(cells: pd.Series, count: int) -> list[Any]:
+    head = list(cells.array[:count])
+    if all(isinstance(cell, str) and cell for cell in head):
+        return head
+    blank = cells.isna() | (cells == "" if isinstance(cells.dtype, pd.StringDtype) else False)
+    return cells.iloc[np.flatnonzero(~blank)[:count]].tolist()

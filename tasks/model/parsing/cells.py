@@ -32,15 +32,22 @@ def cell_text(value: Any) -> str | None:
 
 def as_text(cells: pd.Series, trim: bool = True) -> pa.Array:
     """The cells as Arrow strings."""
-    if isinstance(cells.dtype, pd.StringDtype):
-        text = pa.array(cells.array, pa.large_string())
-        text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    elif cells.dtype == object or len(cells) < 50:
-        text = pa.array([cell_text(value) for value in cells.array], pa.large_string())
-    else:
-        codes, values = pd.factorize(cells)
-        text = pa.array([cell_text(value) for value in values], pa.large_string()).take(pa.array(codes, mask=codes < 0))
+    text = _joined(chunked_text(cells))
     return pc.utf8_trim_whitespace(text) if trim else text
+
+
+def chunked_text(cells: pd.Series) -> pa.Array | pa.ChunkedArray:
+    """The same, untrimmed and in the pieces in which it was read, which saves copying every cell."""
+    if isinstance(cells.dtype, pd.StringDtype):
+        return pa.array(cells.array, pa.large_string())
+    if cells.dtype == object or len(cells) < 50:
+        return pa.array([cell_text(value) for value in cells.array], pa.large_string())
+    codes, values = pd.factorize(cells)
+    return pa.array([cell_text(value) for value in values], pa.large_string()).take(pa.array(codes, mask=codes < 0))
+
+
+def _joined(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def split_typed(cells: pd.Series, types: Any) -> tuple[np.ndarray, pa.Array]:
@@ -54,7 +61,7 @@ def split_typed(cells: pd.Series, types: Any) -> tuple[np.ndarray, pa.Array]:
 
 def distinct(text: pa.Array) -> tuple[np.ndarray, pa.Array]:
     """Each cell's position among the distinct values (-1 for a null), and those values."""
-    encoded = text.dictionary_encode()
+    encoded = _joined(text.dictionary_encode())
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
 
 
