@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
-from mlalgos.base import BlanksAllowed, LabelFromProbability, Rows, StopsEarly
+from mlalgos.base import BlanksAllowed, LabelFromProbability, Rows, StopsEarly, encode_classes
 
 
 class _CatBoost(BlanksAllowed, StopsEarly, BaseEstimator):
@@ -22,6 +22,8 @@ class _CatBoost(BlanksAllowed, StopsEarly, BaseEstimator):
     def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
         import catboost
 
+        if is_classifier(self):
+            encode_classes(train.y)  # refuses a single class in plain words
         kind = catboost.CatBoostClassifier if is_classifier(self) else catboost.CatBoostRegressor
         quiet = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
         self.model_ = kind(**self.get_params(), **quiet, iterations=2_000 if held_out else 300, border_count=64)

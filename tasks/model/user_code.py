@@ -8,7 +8,6 @@ import copyreg
 import dis
 import hashlib
 import io
-import pickle
 import sys
 import sysconfig
 import threading
@@ -63,7 +62,7 @@ def find_user_code(value: Any) -> UserCode:
     walk = _Walk()
     try:
         walk.dump(value)
-    except (TypeError, pickle.PicklingError) as error:
+    except Exception as error:  # what cannot be pickled raises whatever its author chose
         raise InputError(
             f"{value!r} cannot be saved with the model: {error}. Make that object inside the function that uses it, "
             "or import only the names that are needed from the module that holds it."

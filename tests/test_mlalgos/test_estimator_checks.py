@@ -40,6 +40,7 @@ QUICK = {
     "RandomForest": {"n_estimators": 3},
 }
 EXEMPT = {
+    "CatBoost": weights_differ_from_copies("each tree draws rows at random"),
     "CollaborativeFiltering": {"check_regressors_train": "the check's columns are measurements, not users and items"},
     "HistogramBoosting": weights_differ_from_copies("a leaf's least size counts rows"),
     "KernelRidge": weights_differ_from_copies("the kernel's width comes from the unweighted rows"),

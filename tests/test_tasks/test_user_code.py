@@ -15,6 +15,8 @@ from schemas.errors import InputError
 from schemas.model_info import ModelInfo
 from tasks.model.user_code import find_user_code
 from tasks.tracking.model_files import write_code, write_data
+from tasks.training.candidates import Candidate, Step
+from tasks.training.own_models import load_own
 
 # PKG stands for a name that no other test has imported.
 PROJECT = {
@@ -141,9 +143,9 @@ class Overwriting(LogisticRegression):
 
 
 def test_an_estimator_that_writes_to_its_input_harms_no_other():
-    run = train(loans(), models=[Overwriting(), "logistic"])
-    assert run.rows["logistic"].folds == train(loans()).rows["logistic"].folds
-    [own, other] = (trial.candidate for trial in run.search.trials if not trial.candidate.is_baseline)
-    first, second = (run.fitter.fit_fold(candidate, 0)[1] for candidate in (own, other))
-    first.predict(run.fitter.features, shared := {})
-    np.testing.assert_array_equal(second.predict(run.fitter.features, shared), second.predict(run.fitter.features))
+    fitter, other = train(loans(), folds=2).fitter, Candidate(Step("logistic"))
+    fit, pipeline = fitter.fit_fold(other, 0)
+    _, own = fitter.fit_fold(Candidate(Step("Overwriting"), own=load_own(Overwriting())), 0)
+    np.testing.assert_array_equal(fitter.fit_fold(other, 0)[0].predictions, fit.predictions)
+    own.predict(fitter.features, shared := {})
+    np.testing.assert_array_equal(pipeline.predict(fitter.features, shared), pipeline.predict(fitter.features))
