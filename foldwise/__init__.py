@@ -2,5 +2,21 @@
 
 from foldwise.api import InputError, Result, RunError, check, explore, predict, promote, run
 from foldwise.model import Model, load
+from foldwise.monitoring import export, history, outcomes, prune
 
-__all__ = ["InputError", "Model", "Result", "RunError", "check", "explore", "load", "predict", "promote", "run"]
+__all__ = [
+    "InputError",
+    "Model",
+    "Result",
+    "RunError",
+    "check",
+    "explore",
+    "export",
+    "history",
+    "outcomes",
+    "prune",
+    "load",
+    "predict",
+    "promote",
+    "run",
+]

@@ -18,11 +18,15 @@ from foldwise.packages import pin_packages
 _COMMANDS = {
     "run": "compare candidates on a table and register the winner",
     "predict": "score a table with a saved model",
+    "outcomes": "match true outcomes to rows that were scored earlier",
+    "history": "show a model's versions, changes of champion and scored batches",
     "check": "show how a table is read and what is wrong with it",
     "explore": "find clusters, outliers and rules in a table with no target",
     "list": "show the catalogue of methods",
     "init": "write a commented pipeline file and a contract",
     "promote": "make a version the champion, or roll back to one",
+    "export": "write a model as a stand-alone folder, with a model card",
+    "prune": "remove old versions",
     "schedule": "run a pipeline file by cron or interval",
     "serve": "score over HTTP, on loopback",
     "ui": "open the UIs of MLflow and Prefect, on loopback",
@@ -47,20 +51,22 @@ def _command_parser(command: str) -> tuple[argparse.ArgumentParser, Any]:
         "run": settings.Settings,
         "predict": settings.PredictSettings,
         "explore": settings.ExploreSettings,
+        "outcomes": settings.OutcomesSettings,
     }
     if kind := (kinds | dict.fromkeys(("check", "init"), settings.CheckSettings)).get(command):
         parser.usage = f"%(prog)s {'[SOURCE]' if command == 'run' else 'DATA'} [options]"
-        optional: dict[str, Any] = {"nargs": "?", "default": DEFAULT_EXAMPLE} if command == "run" else {}
+        optional: dict[str, Any] = {"default": [DEFAULT_EXAMPLE]} if command == "run" else {}
         add(
             "source",
             metavar="SOURCE" if optional else "DATA",
-            help="a data file, a pipeline .toml, a database URL or example:NAME",
+            nargs="*" if optional else "+",
+            help="data files, a folder or a glob, here or remote; a pipeline .toml, a database URL or example:NAME",
             **optional,
         )
         add_flags(parser, kind)
-    if command in ("run", "predict", "check", "explore", "list"):
+    if command in ("run", "predict", "check", "explore", "list", "outcomes", "history", "prune", "export"):
         add("--json", action="store_true", help="print one JSON object and nothing else")
-    if command in ("promote", "schedule", "serve", "ui"):
+    if command in ("promote", "schedule", "serve", "ui", "history", "prune", "export"):
         add(
             "--workspace",
             type=Path,
@@ -75,15 +81,29 @@ def _command_parser(command: str) -> tuple[argparse.ArgumentParser, Any]:
         add("name")
         add("version", type=int)
         add("--reason", metavar="TEXT", help="why, for the record of changes of champion")
+        add("--notify", action="append", default=[], metavar="URL", help="an Apprise URL, told of the change")
+    elif command == "history":
+        add("name", nargs="?", help="the registered model (default: the only one)")
+        add("--out", type=Path, metavar="FILE", help="the page to write (default: among the workspace's reports)")
+    elif command == "prune":
+        add("name", nargs="?", help="the registered model (default: each one)")
+        add("--keep", type=int, required=True, metavar="N", help="the newest versions to keep, beside those in use")
+        add("--dry-run", action="store_true", help="say what would be removed, and remove nothing")
+    elif command == "export":
+        add("name")
+        add("folder", type=Path, metavar="DIR", help="a new or empty folder")
+        add("--version", type=int, metavar="N", help="default: the champion")
+        add("--typed", action=argparse.BooleanOptionalAction, default=True, help="whether MLflow enforces input types")
     elif command == "schedule":
         add("pipeline", type=Path, help="a pipeline file; one with an `out` key scores and does not train")
         when = parser.add_mutually_exclusive_group(required=True)
         when.add_argument("--cron", metavar="EXPR", help="such as '0 3 * * *'")
         when.add_argument("--every", type=float, metavar="SECONDS")
         add("--timezone", metavar="ZONE", help="such as Europe/Paris (default: this machine's)")
+        add("--notify", action="append", default=[], metavar="URL", help="an Apprise URL, in place of the file's")
     elif command == "serve":
         add("--name", help="the registered model")
-        add("--version", type=int, metavar="N", help="default: the champion")
+        add("--version", type=int, metavar="N", help="default: the champion, and each new one")
         add("--port", type=int, default=5001, metavar="N", help="default: 5001")
     elif command == "ui":
         add("--port", type=int, metavar="N", help="MLflow's port (default: 5000, or any free one)")
@@ -112,6 +132,8 @@ def _dispatch(words: list[str], started: float) -> None:
         raise unknown("option", strangers[0].partition("=")[0], parser._option_string_actions)
     if strangers:
         parser.error("one argument too many; a name with spaces needs quotes")
+    if kind and len(arguments.source) == 1:
+        [arguments.source] = arguments.source
     from foldwise import commands
     from foldwise.flags import given_options
 

@@ -5,13 +5,13 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout, suppress
+from contextlib import ExitStack, nullcontext, redirect_stdout, suppress
 from typing import Any
 
 from foldwise import terminal
 from schemas.errors import InputError, RunError
 from schemas.pipeline_file import merge
-from schemas.settings import CheckSettings, PredictSettings
+from schemas.settings import CheckSettings, OutcomesSettings, PredictSettings
 from schemas.urls import without_login
 
 _GATE_FAILED = 3
@@ -51,6 +51,35 @@ def predict_command(arguments: Namespace) -> None:
     _finish(arguments, predict_table(settings)[0], terminal.show_prediction)
 
 
+def outcomes_command(arguments: Namespace) -> None:
+    from foldwise.monitoring_terminal import show_outcomes
+    from tasks.operations.outcomes import record_outcomes
+
+    _finish(arguments, record_outcomes(merge(OutcomesSettings, arguments.source, arguments.options)), show_outcomes)
+
+
+def history_command(arguments: Namespace) -> None:
+    from foldwise.monitoring_terminal import show_history
+    from tasks.operations.history import model_history
+
+    _finish(arguments, model_history(arguments.workspace, arguments.name, arguments.out), show_history)
+
+
+def prune_command(arguments: Namespace) -> None:
+    from foldwise.monitoring_terminal import show_pruning
+    from tasks.operations.pruning import prune
+
+    _finish(arguments, prune(arguments.workspace, arguments.name, arguments.keep, arguments.dry_run), show_pruning)
+
+
+def export_command(arguments: Namespace) -> None:
+    from foldwise.monitoring_terminal import show_export
+    from tasks.operations.exporting import export_model
+
+    result = export_model(arguments.workspace, arguments.name, arguments.folder, arguments.version, arguments.typed)
+    _finish(arguments, result, show_export)
+
+
 def check_command(arguments: Namespace) -> None:
     from tasks.operations.check import check_table
 
@@ -77,14 +106,21 @@ def init_command(arguments: Namespace) -> None:
 
 
 def promote_command(arguments: Namespace) -> None:
+    from tasks.operations.notices import UNDELIVERED, Notice, check_urls, send
     from tasks.tracking.champions import promote
     from tasks.tracking.workspace import Workspace
 
+    check_urls(arguments.notify)
     before = promote(Workspace.existing(arguments.workspace), arguments.name, arguments.version, arguments.reason)
+    line = f"Version {arguments.version} of {arguments.name} is the champion"
     terminal.say(
-        f"Version {arguments.version} of {arguments.name} is the champion"
-        + (f", in place of version {before}." if before not in (None, arguments.version) else ".")
+        line := line + (f", in place of version {before}." if before not in (None, arguments.version) else ".")
     )
+    title = f"Foldwise, {arguments.name}: version {arguments.version} is the champion"
+    if before != arguments.version and not send(
+        arguments.notify, Notice("success", title, f"{line} {arguments.reason or ''}")
+    ):
+        terminal.say(UNDELIVERED, "yellow")
 
 
 def schedule_command(arguments: Namespace) -> None:
@@ -92,7 +128,13 @@ def schedule_command(arguments: Namespace) -> None:
 
     with suppress(KeyboardInterrupt):
         serve_schedule(
-            arguments.pipeline, arguments.cron, arguments.every, arguments.timezone, arguments.workspace, terminal.say
+            arguments.pipeline,
+            arguments.cron,
+            arguments.every,
+            arguments.timezone,
+            arguments.workspace,
+            arguments.notify,
+            terminal.say,
         )
 
 
@@ -101,25 +143,31 @@ def serve_command(arguments: Namespace) -> None:
     from tasks.tracking.registry import find_model
     from tasks.tracking.workspace import Workspace
 
-    saved = find_model(Workspace.existing(arguments.workspace), arguments.name, arguments.version)
+    saved = find_model(workspace := Workspace.existing(arguments.workspace), arguments.name, arguments.version)
     with listen(arguments.port, insist=True) as listener, suppress(KeyboardInterrupt):
+        from tasks.operations.following import ChampionFollower
         from tasks.operations.serving import serve_model
 
         terminal.say(
             f"Serving version {saved.version} of {saved.name} at "
             f"http://127.0.0.1:{listener.getsockname()[1]}/invocations. Ctrl-C stops."
         )
-        serve_model(lambda: saved, listener)
+        with (
+            nullcontext(lambda: saved) if arguments.version else ChampionFollower(workspace, saved, terminal.say) as now
+        ):
+            serve_model(now, listener)
 
 
 def ui_command(arguments: Namespace) -> None:
     from foldwise.services import child_server, listen, prefect_api
+    from tasks.tracking.batch_runs import log_every_models_batches
     from tasks.tracking.links import MLFLOW_PORT, PREFECT_PORT, mlflow_address
     from tasks.tracking.registry import recent_experiments
     from tasks.tracking.workspace import Workspace
 
     workspace = Workspace.open(arguments.workspace, create=False)
     has_server = str(workspace.remote).startswith("http")
+    log_every_models_batches(workspace)
     experiments = [] if has_server else recent_experiments(workspace)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         prefect = stack.enter_context(

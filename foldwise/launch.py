@@ -19,7 +19,8 @@ from schemas.errors import InputError, RunError, SourceAway, TrackingAway, unkno
 from schemas.pipeline_file import is_pipeline, merge
 from schemas.results import ExploreResult, RunResult
 from schemas.settings import ExploreSettings, JobSettings, Settings
-from tasks.ingestion.source import source_file
+from tasks.ingestion.files import local_files
+from tasks.operations.notices import notifying
 from tasks.runtime.preloading import preloading
 from tasks.runtime.progress import announce
 from tasks.tracking.workspace import Workspace
@@ -33,8 +34,12 @@ _SHARED = ("fastapi", *ENGINE_MODULES, "pyarrow.fs")
 
 def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
     settings = merge(Settings, source, options)
+    return notifying(settings, "training", lambda: _train(source, settings, started))
+
+
+def _train(source: Any, settings: Settings, started: float) -> RunResult:
     check_names(settings)
-    source_file(settings)
+    local_files(settings)
     # Last on the path, so that a user's own estimator is found and nothing is shadowed.
     sys.path += [str(Path(source).resolve().parent), os.getcwd()] if is_pipeline(source) else [os.getcwd()]
     workspace, snapshot = Workspace.open(settings.workspace), None
@@ -53,7 +58,7 @@ def explore(source: Any, options: dict[str, Any]) -> ExploreResult:
     settings = merge(ExploreSettings, source, options)
     for name in set(settings.clusterers) - CLUSTERERS.keys():
         raise unknown("clusterer", name, CLUSTERERS)
-    source_file(settings)
+    local_files(settings)
     return _run_flow("flows.explore:explore_flow", settings)
 
 

@@ -13,6 +13,8 @@ from schemas.errors import InputError, unknown
 from schemas.pipeline_file import is_pipeline, merge, read_pipeline
 from schemas.settings import PredictSettings, Settings
 from schemas.urls import without_login
+from tasks.operations.notices import check_urls
+from tasks.operations.schedule_notices import hand_to_runs, tell_failure
 from tasks.runtime.versions import digest
 from tasks.tracking.links import PREFECT_PORT
 from tasks.tracking.workspace import Workspace
@@ -27,6 +29,7 @@ def serve_schedule(
     every: float | None,
     timezone: str | None,
     folder: Path | None,
+    notify: list[str],
     say: Callable[[str], None],
 ) -> None:
     if not is_pipeline(pipeline):
@@ -36,6 +39,8 @@ def serve_schedule(
     assert isinstance(settings, PredictSettings | Settings)
     if isinstance(settings, Settings):
         check_names(settings)
+    check_urls(notify or settings.notify)
+    hand_to_runs(notify, settings.notify)
     if every is not None and not 1 <= every < 1e9:
         raise InputError("--every needs a number of seconds, at least 1.")
     if timezone and timezone not in available_timezones():
@@ -62,7 +67,8 @@ def serve_schedule(
             raise InputError(f"The cron expression {cron!r} names a day that never comes. Its fields are {_FIELDS}.")
         api.wait_until_up()
         name = f"{''.join(filter(str.isalnum, pipeline.stem))}-{digest(pipeline, workspace.root)[:6]}"
-        _drop_missed_runs(f"{run_pipeline.name}/{name}")
+        if _drop_missed_runs(f"{run_pipeline.name}/{name}"):
+            tell_failure(pipeline, str(workspace.root), "The schedule was killed during a run, and has started again.")
         say(
             f"Serving {pipeline.name} "
             + (f"at '{cron}' ({timezone})" if cron else f"every {every:g} s")
@@ -88,8 +94,8 @@ def _not_cron(cron: str | None) -> InputError:
     return InputError(f"{cron!r} is not a cron expression. Five fields are needed, such as '0 3 * * *': {_FIELDS}.")
 
 
-def _drop_missed_runs(deployment: str) -> None:
-    """Runs that a killed schedule left behind, and the slot that one may still hold."""
+def _drop_missed_runs(deployment: str) -> bool:
+    """Runs that a killed schedule left behind, and the slot that one may still hold. True if one was under way."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
     from prefect.states import Crashed
@@ -97,8 +103,10 @@ def _drop_missed_runs(deployment: str) -> None:
     with get_client(sync_client=True) as client:
         ours = DeploymentFilter(name={"any_": [deployment.partition("/")[2]]})
         unfinished = FlowRunFilter(state={"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}})
-        for run in client.read_flow_runs(deployment_filter=ours, flow_run_filter=unfinished):
+        runs = client.read_flow_runs(deployment_filter=ours, flow_run_filter=unfinished)
+        for run in runs:
             if run.state.is_scheduled():
                 client.delete_flow_run(run.id)
             else:
                 client.set_flow_run_state(run.id, Crashed(message="Its schedule was stopped."), force=True)
+    return any(not run.state.is_scheduled() for run in runs)

@@ -44,8 +44,10 @@ def write_starter(settings: CheckSettings, path: Path, force: bool) -> list[Path
         raise InputError(f"{taken[0]} exists. Name another file with --out, or replace it with --force.")
     result, audit = check_table(settings)
     content = pipeline_keys(settings)
-    if not is_url(settings.data) and not settings.source_name.startswith("example:"):
-        content["data"] = os.path.relpath(Path(settings.data).expanduser(), path.parent)
+    if isinstance(settings.data, list):
+        content["data"] = [_seen_from(path, place) for place in content["data"]]
+    else:
+        content["data"] = _seen_from(path, content["data"])
     content["target"] = settings.target[0] if len(settings.target) == 1 else settings.target
     tables = {key: content.pop(key) for key in list(content) if isinstance(content[key], dict)}
     lines = ["# Run with `foldwise run` and this file. Paths are relative to it, and flags win over it."]
@@ -78,3 +80,8 @@ def write_starter(settings: CheckSettings, path: Path, force: bool) -> list[Path
     write_whole(contract, contract_text(Contract(rules)))
     write_whole(path, "\n".join(lines).rstrip() + "\n")
     return [path, contract]
+
+
+def _seen_from(pipeline: Path, place: str) -> str:
+    stays = is_url(place) or place.startswith("example:")
+    return place if stays else os.path.relpath(Path(place).expanduser(), pipeline.parent)

@@ -17,7 +17,7 @@ from mlalgos.catalogue import BASELINE_MODEL
 from schemas.columns import SERIOUS, Finding
 from schemas.errors import counted, shorten
 from schemas.figures import number, span
-from schemas.results import CheckResult, ExploreResult, PredictResult, RunResult
+from schemas.results import CheckResult, ExploreResult, Gate, PredictResult, RunResult
 from tasks.runtime.progress import LOG
 
 _LEADERS, _FINDINGS = 12, 20
@@ -41,12 +41,12 @@ def say(text: str = "", style: str | None = None) -> None:
 
 def suggest(*commands: list[Any]) -> None:
     # After `make pipeline`, the environment is not on the path.
-    program = "foldwise" if shutil.which("foldwise") else _near(Path(sys.executable).with_name("foldwise"))
+    program = "foldwise" if shutil.which("foldwise") else near(Path(sys.executable).with_name("foldwise"))
     for words in commands:
         say("  " + shlex.join([program, *map(str, words)]), "cyan")
 
 
-def _table(headings: list[str], rows: Iterable[tuple[list[Any], str | None]], right: tuple[int, ...] = ()) -> None:
+def show_table(headings: list[str], rows: Iterable[tuple[list[Any], str | None]], right: tuple[int, ...] = ()) -> None:
     from rich import box
     from rich.table import Table
 
@@ -104,12 +104,12 @@ def progress(quiet: bool) -> Iterator[None]:
             LOG.removeHandler(handler)
 
 
-def _reading(notes: list[str]) -> None:
+def show_reading(notes: list[str]) -> None:
     if notes:
         say(f"Read as: {'; '.join(notes)}.", "dim")
 
 
-def _findings(findings: list[Finding]) -> None:
+def show_findings(findings: list[Finding]) -> None:
     if findings:
         say()
     for finding in sorted(findings, key=lambda finding: finding.code not in SERIOUS)[:_FINDINGS]:
@@ -123,19 +123,24 @@ def _findings(findings: list[Finding]) -> None:
         say(f"  and {len(findings) - _FINDINGS:,} more; --json lists them all.")
 
 
-def _near(path: str | Path) -> str:
+def show_gates(gates: list[Gate], prefix: str = "") -> None:
+    for gate in gates:
+        say(f"{prefix}{gate.message}.", None if gate.passed else "bold red")
+
+
+def near(path: str | Path) -> str:
     return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else str(path)
 
 
 def _store(report: str) -> list[str]:
-    workspace = _near(Path(report).parent.parent)
+    workspace = near(Path(report).parent.parent)
     return [] if workspace == "mlruns" else ["--workspace", workspace]
 
 
 def show_run(result: RunResult) -> None:
     say(f"{result.name}: {result.task}" + (f", positive class {result.positive!r}" if result.positive else ""), "bold")
-    _reading(result.reading)
-    _findings(result.findings)
+    show_reading(result.reading)
+    show_findings(result.findings)
     scored = [row for row in result.leaderboard if row.mean is not None]
     shown = [
         row
@@ -154,7 +159,7 @@ def show_run(result: RunResult) -> None:
             standing,
         ]
         rows.append((cells, "bold green" if won else None if row.tied else "dim"))
-    _table(["candidate", result.metric, "95% interval", "fit s", ""], rows, right=(1, 3))
+    show_table(["candidate", result.metric, "95% interval", "fit s", ""], rows, right=(1, 3))
     if len(scored) > len(shown):
         say(f"and {len(scored) - len(shown)} more in the report", "dim")
     for row in [row for row in result.leaderboard if row.mean is None][:8]:
@@ -171,14 +176,13 @@ def show_run(result: RunResult) -> None:
     for line in result.verdict:
         say(line)
     say()
-    for gate in result.gates:
-        say(f"Required: {gate.message}.", None if gate.passed else "bold red")
+    show_gates(result.gates, "Required: ")
     store = _store(result.report)
     if result.skipped:
         say(f"Skipped: data, settings and code are as they were for version {result.version}. --force runs it again.")
     else:
         say(f"Saved version {result.version}. {result.promotion}", None if result.promoted else "bold yellow")
-    say(f"Report: {_near(result.report)}")
+    say(f"Report: {near(result.report)}")
     say("Next:")
     version = [] if result.promoted else ["--version", result.version]
     suggest(["predict", "NEW.csv", "--name", result.name, *version, "--out", "predictions.csv", *store], ["ui", *store])
@@ -192,7 +196,7 @@ def show_check(result: CheckResult) -> None:
         + (f", {result.task}" if result.task else ""),
         "bold",
     )
-    _reading(result.reading)
+    show_reading(result.reading)
     rows = [
         (
             [shorten(c.name, 40), c.type, f"{c.missing:,}", c.role, shorten(c.summary, 50)],
@@ -200,10 +204,10 @@ def show_check(result: CheckResult) -> None:
         )
         for c in result.columns
     ]
-    _table(["column", "type", "blank", "role", "values"], rows[:300], right=(2,))
+    show_table(["column", "type", "blank", "role", "values"], rows[:300], right=(2,))
     if rows[300:]:
         say(f"and {len(rows) - 300:,} more; --json lists them all.", "dim")
-    _findings(result.findings)
+    show_findings(result.findings)
     if not result.findings:
         say()
         say("No findings.")
@@ -220,14 +224,17 @@ def show_prediction(result: PredictResult) -> None:
             "The file holds the target: "
             + "  ".join(f"{name} {number(score)}" for name, score in result.scores.items())
         )
+    if result.batch:
+        lines.append(f"Tracked as batch {result.batch}.")
     print("\n".join(map(_plain, lines)))
-    _findings(result.findings)
+    show_findings(result.findings)
+    show_gates(result.gates)
 
 
 def show_exploration(result: ExploreResult) -> None:
     say(result.name, "bold")
-    _reading(result.reading)
-    _findings(result.findings)
+    show_reading(result.reading)
+    show_findings(result.findings)
     keys = ("separation", "stability", "silhouette")
     rows = [
         (
@@ -237,13 +244,13 @@ def show_exploration(result: ExploreResult) -> None:
         for row in result.leaderboard
         if row.metrics
     ]
-    _table(["clusterer", "clusters", *keys], rows[:6], right=(1, 2, 3, 4))
+    show_table(["clusterer", "clusters", *keys], rows[:6], right=(1, 2, 3, 4))
     say()
     for line in [
         *result.verdict,
         "",
-        f"Assignments: {_near(result.assignments)}",
-        f"Report: {_near(result.report)}",
+        f"Assignments: {near(result.assignments)}",
+        f"Report: {near(result.report)}",
         "Next:",
     ]:
         say(line)
@@ -252,7 +259,7 @@ def show_exploration(result: ExploreResult) -> None:
 
 def show_catalogue(catalogue: dict[str, list[dict[str, Any]]]) -> None:
     for kind, methods in catalogue.items():
-        _table(
+        show_table(
             [kind, "for", "when to use it"],
             [([method["name"], method["tasks"], method["use"]], None) for method in methods],
         )

@@ -9,3 +9,9 @@ def number(value: float) -> str:
 
 def span(interval: tuple[float, float]) -> str:
     return f"{number(interval[0])} to {number(interval[1])}"
+
+
+def size(count: int) -> str:
+    """Of bytes."""
+    unit, name = (1e9, "GB") if count >= 1e9 else (1e6, "MB") if count >= 1e6 else (1e3, "kB")
+    return f"{count / unit:,.1f} {name}"

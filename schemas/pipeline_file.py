@@ -3,19 +3,22 @@
 import os
 import re
 import tomllib
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from schemas.errors import InputError, unknown
 from schemas.examples import example_settings
-from schemas.settings import ExploreSettings, PredictSettings, ReadSettings, Settings
+from schemas.settings import ExploreSettings, OutcomesSettings, PredictSettings, ReadSettings, Settings
 from schemas.settings.scoring import DECISION_OPTIONS
 from schemas.urls import is_url, replace_secrets
 
 PIPELINE_FORMAT = 1
 S = TypeVar("S", bound=ReadSettings)
-_PATHS = ("data", "contract", "workspace", "out")
+_PATHS = ("data", "contract", "workspace", "out", "outcomes")
+_MENTION = re.compile(r"\$\{(\w+)\}")
+_SHARED_WITH_OUTCOMES = ("name", "workspace", "notify", "fail_on")
 
 
 def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
@@ -38,22 +41,34 @@ def is_pipeline(source: object) -> bool:
 def read_pipeline(path: Path) -> dict[str, Any]:
     """A pipeline file's keys, with its paths made absolute."""
     content = {key.replace("-", "_"): value for key, value in read_toml(path, PIPELINE_FORMAT).items()}
-    known = Settings.model_fields | ExploreSettings.model_fields | PredictSettings.model_fields
-    for key in content.keys() - known.keys():
+    kinds = (Settings, ExploreSettings, PredictSettings, OutcomesSettings)
+    known = {"outcomes", *(name for kind in kinds for name in kind.model_fields)}
+    for key in content.keys() - known:
         raise unknown(f"key in {path.name}:", key, known)
-    for key in content.keys() & _PATHS:
-        value = str(content[key])
-        if is_url(value):
-            content[key] = re.sub(r"\$\{(\w+)\}", _variable, value)
-        elif not value.startswith("example:"):
-            content[key] = str(path.resolve().parent / Path(value).expanduser())
+    for key in content.keys() & {*_PATHS, "notify"}:
+        resolve = _with_variables if key == "notify" else partial(_place, path.resolve().parent)
+        value = content[key]
+        content[key] = [resolve(str(one)) for one in value] if isinstance(value, list) else resolve(str(value))
     return content
 
 
-def _variable(mention: re.Match[str]) -> str:
-    if mention[1] not in os.environ:
-        raise InputError(f"The pipeline file needs the environment variable {mention[1]}, which is not set.")
-    return quote(os.environ[mention[1]], safe="")
+def _place(folder: Path, value: str) -> str:
+    if is_url(value):
+        return _with_variables(value)
+    return value if value.startswith("example:") else str(folder / Path(value).expanduser())
+
+
+def _with_variables(url: str) -> str:
+    """A variable stands for a whole URL, or for a part of one, which is then escaped."""
+    if whole := _MENTION.fullmatch(url):
+        return _variable(whole[1])
+    return _MENTION.sub(lambda mention: quote(_variable(mention[1]), safe=""), url)
+
+
+def _variable(name: str) -> str:
+    if name not in os.environ:
+        raise InputError(f"The pipeline file needs the environment variable {name}, which is not set.")
+    return os.environ[name]
 
 
 def pipeline_keys(settings: ReadSettings) -> dict[str, Any]:
@@ -78,6 +93,9 @@ def merge(kind: type[S], source: Any, options: dict[str, Any]) -> S:
     if kind is PredictSettings and "target" in stored and "out" not in stored:
         # A training file's decision is already in its model.
         stored = {key: value for key, value in stored.items() if key not in DECISION_OPTIONS}
+    if kind is OutcomesSettings and "outcomes" in stored:
+        # The other keys of a scoring file describe the files that it scores.
+        stored = {key: stored[key] for key in _SHARED_WITH_OUTCOMES if key in stored} | {"data": stored["outcomes"]}
     usual = example_settings(stored.get("data"), "target" in given | stored)
     if kind is ExploreSettings and "target" in usual:
         usual["labels"] = usual["target"][0]

@@ -115,6 +115,8 @@ class PredictResult(Record):
     findings: list[Finding]
     scores: dict[str, float] = {}
     out: str | None = None
+    batch: int | None = None  # its number, if it was tracked
+    gates: list[Gate] = []
 
 
 class ClusteringRow(Record):

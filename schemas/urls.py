@@ -8,6 +8,7 @@ from urllib.parse import quote, quote_plus
 from schemas.errors import InputError
 
 _SCHEME = re.compile(r"[\w+][\w+.:-]+://")
+_FILE_SCHEMES = {"http", "https", "ftp", "sftp", "smb", "file", "s3", "gs", "gcs", "az", "abfs", "abfss", "hdfs"}
 _SECRET_KEY = re.compile(r"pass|pwd|secret|token|key|credential|signature|^sig$|^odbc_connect$", re.I)
 # In a driver's own connection string, which stands as a query's value or after the database's name.
 _INNER_SECRET = re.compile(r"(?:pwd|password|secret|token)\s*=\s*(\{.*\}|[^;]+)", re.I)
@@ -16,6 +17,10 @@ _PASSWORD_WITH_AT = re.compile(r"^([^/]*//[^:/]*:)([^@]*@[^/?]*)(?=@)")
 
 def is_url(source: object) -> bool:
     return isinstance(source, str) and _SCHEME.match(source) is not None
+
+
+def is_database(source: object) -> bool:
+    return is_url(source) and str(source).partition(":")[0].lower() not in _FILE_SCHEMES
 
 
 def parse_url(text: str) -> Any:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from schemas.settings.options import Text, option
 from schemas.settings.table import TableSettings
+from schemas.urls import hide_secrets
 
 
 class StoreSettings(BaseModel):
@@ -15,6 +16,13 @@ class StoreSettings(BaseModel):
 
     name: Text | None = option(None, "NAME", "the experiment and the registered model (default: the file's stem)")
     workspace: Path = option(Path("mlruns"), "DIR", "the folder that holds runs and models")
+
+
+def _common_name(files: Any) -> str:
+    """A name that stays as files are added: loans/2024-*.csv and loans/loans_2024-01.csv both give `loans`."""
+    first = Path(hide_secrets(str(files if isinstance(files, str | Path) else next(iter(files), ""))))
+    starts = (re.split(r"[*?[.\d]", part)[0].rstrip("-_ ") for part in reversed(first.absolute().parts))
+    return next(filter(None, starts), "table")
 
 
 class JobSettings(StoreSettings, TableSettings):
@@ -34,6 +42,8 @@ class JobSettings(StoreSettings, TableSettings):
         if self.name is not None:
             return self.name
         source = self.source_name.removeprefix("example:").split("?")[0]
+        if isinstance(self.data, list | tuple) or "*" in source:
+            source = _common_name(self.data)
         stem = Path(re.sub(r"\.(gz|zip)$", "", source, flags=re.I)).stem
         return re.sub(r"[/:\\]", "_", stem).strip() or "table"
 

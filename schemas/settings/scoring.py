@@ -1,11 +1,16 @@
 """The settings of scoring."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, field_serializer
 
 from schemas.settings.job import StoreSettings
+from schemas.settings.monitoring import GateSettings
+from schemas.settings.notices import NoticeSettings
 from schemas.settings.options import Columns, Text, option
 from schemas.settings.table import ReadSettings
+from schemas.urls import hide_secrets
 
 # These replace the decision that the model was saved with.
 DECISION_OPTIONS = ("threshold", "cost_miss", "cost_false_alarm", "cost_matrix")
@@ -34,8 +39,27 @@ class ScoringSettings(ReadSettings):
         return any(getattr(self, name) for name in DECISION_OPTIONS)
 
 
-class PredictSettings(StoreSettings, ScoringSettings):
+def _as_place(out: Any) -> Any:
+    return str(out) if isinstance(out, Path) else out
+
+
+class PredictSettings(StoreSettings, NoticeSettings, GateSettings, ScoringSettings):
     """Scoring a table with a registered model."""
 
     version: int | None = option(None, "N", "the model's version (default: the champion)", ge=1)
-    out: Path | None = option(None, "FILE", "where to write: .csv, .csv.gz, .tsv, .jsonl or .parquet")
+    out: Annotated[str | None, BeforeValidator(_as_place)] = option(
+        None, "FILE", "a .csv, .csv.gz, .tsv, .jsonl or .parquet file, which may be remote; or a database URL"
+    )
+    table: Text = option("predictions", "NAME", "the table that rows are added to, where out is a database")
+    track: bool | None = option(
+        None, "", "record the batch for outcomes and history (default: with --key, or scheduled)"
+    )
+    key: Columns = option([], "COL", "the column that names a row (default: its identifier); repeat for several")
+
+    @property
+    def tracks(self) -> bool:
+        return bool(self.key) if self.track is None else self.track
+
+    @field_serializer("out")
+    def _show_out(self, out: str | None) -> str | None:
+        return out and hide_secrets(out)

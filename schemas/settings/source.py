@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
 
-from schemas.errors import InputError, unknown
+from schemas.errors import InputError, listed, unknown
 from schemas.settings.options import Text, option
 from schemas.urls import hide_secrets
 
@@ -17,7 +17,7 @@ class SourceSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
-    data: Any = Field(description="a data file, a folder of Parquet parts, a SQLAlchemy URL or example:NAME")
+    data: Any = Field(description="a file, folder or glob, here or remote, or a list; a SQLAlchemy URL; example:NAME")
     file_format: Format | None = option(None, "", "the file's format (default: by its content)")
     encoding: str | None = option(None, "NAME", "the text encoding, such as cp1252")
     delimiter: str | None = option(None, "CHAR", "the field separator; also 'tab' or 'space'")
@@ -57,13 +57,15 @@ class SourceSettings(BaseModel):
     @property
     def source_name(self) -> str:
         """The source as it may be shown and stored: never with a password."""
+        if isinstance(self.data, list | tuple):
+            return listed((hide_secrets(str(one)) for one in self.data if isinstance(one, str | Path)), 3)
         if isinstance(self.data, bytes):
             return "The input"
         return hide_secrets(str(self.data)) if isinstance(self.data, str | Path) else "DataFrame"
 
     @field_serializer("data")
-    def _show_data(self, _: Any) -> str:
-        return self.source_name
+    def _show_data(self, data: Any) -> str | list[str]:
+        return [hide_secrets(str(one)) for one in data] if isinstance(data, list | tuple) else self.source_name
 
     def __repr_args__(self) -> Any:
         return self.model_dump(exclude_defaults=True).items()

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import field_serializer, model_validator
 
 from schemas.settings.job import JobSettings
+from schemas.settings.notices import NoticeSettings
 from schemas.settings.options import Columns, Names, Text, option
 from schemas.settings.table import TableSettings
 
@@ -28,7 +29,7 @@ class CheckSettings(TableSettings):
     time: Text | None = option(None, "COL", "train on earlier rows and score later ones")
 
 
-class Settings(JobSettings, CheckSettings):
+class Settings(JobSettings, NoticeSettings, CheckSettings):
     """A training run."""
 
     models: Names = option([], "A,B", "models to compare, by name or import path (default: a portfolio)")

@@ -30,8 +30,6 @@ _READING_PRAGMAS = {"data_version", "page_size", "table_info", "table_xinfo", "t
 
 
 def read_query(settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
-    if settings.data.startswith(("http:", "https:", "ftp:", "s3:")):
-        raise InputError("Foldwise reads local files and databases. Download the file first.")
     url = parse_url(settings.data)
     if not settings.query:
         raise InputError('A database URL needs a query: --query "select * from my_table".')

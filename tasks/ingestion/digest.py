@@ -10,8 +10,10 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from schemas.errors import InputError, SourceAway
-from schemas.settings import TableSettings
-from schemas.urls import is_url
+from schemas.settings import ReadSettings, TableSettings
+from schemas.urls import is_database, is_url
+from tasks.ingestion import remote
+from tasks.ingestion.files import local_copy, local_files, source_files
 from tasks.ingestion.readers import read_chunks
 from tasks.ingestion.source import Reading, file_digest, folder_parts, source_file
 from tasks.ingestion.table import Table, read_table
@@ -33,14 +35,22 @@ class Snapshot(BaseModel):
 def take_snapshot(settings: TableSettings) -> Snapshot:
     """A file is only hashed. A query is run, for the only time."""
     stamp = _stamp(settings)
-    if path := source_file(settings):
-        return Snapshot(digest=file_digest(path), stamp=stamp)
-    if not is_url(settings.data):
-        return Snapshot(digest=_rows_digest(settings), stamp=stamp)
+    if not is_database(settings.data):
+        return Snapshot(digest=content_digest(settings), stamp=stamp)
     from tasks.ingestion.database import read_query
 
     rows = pd.concat(read_query(settings, reading := Reading()), ignore_index=True)
     return Snapshot(digest=_rows_digest(_with_rows(settings, rows)), rows=[rows], notes=reading.notes)
+
+
+def content_digest(settings: ReadSettings) -> str:
+    if (files := source_files(settings.data)) is None:
+        return file_digest(path) if (path := source_file(settings)) else _rows_digest(settings)
+    digests = []
+    for place in files:
+        with local_copy(place) as copy:
+            digests.append(content_digest(settings.model_copy(update={"data": copy})))
+    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 def read_snapshot(snapshot: Snapshot, settings: TableSettings, *columns: Iterable[str]) -> tuple[Table, str]:
@@ -73,9 +83,9 @@ def _check_unchanged(snapshot: Snapshot, settings: TableSettings) -> None:
 
 
 def _stamp(settings: TableSettings) -> str:
-    source = source_file(settings)
-    files = folder_parts(source) if source and source.is_dir() else [source]
-    return repr([_file_stamp(path) for path in (*files, settings.contract) if path])
+    files = [part for path in local_files(settings) for part in (folder_parts(path) if path.is_dir() else [path])]
+    remote_stamps = [remote.stamp(place) for place in source_files(settings.data) or [] if is_url(place)]
+    return repr([*remote_stamps, *(_file_stamp(path) for path in (*files, settings.contract) if path)])
 
 
 def _file_stamp(path: Path) -> tuple[int, ...]:
@@ -85,7 +95,7 @@ def _file_stamp(path: Path) -> tuple[int, ...]:
     return ()
 
 
-def _rows_digest(settings: TableSettings) -> str:
+def _rows_digest(settings: ReadSettings) -> str:
     digest = hashlib.sha256()
     for chunk in read_chunks(settings, Reading()):
         digest.update(repr(list(chunk.dtypes.items())).encode())

@@ -17,6 +17,7 @@ from schemas.limits import MAX_CELL_BYTES, check_width
 from schemas.settings import ReadSettings
 from schemas.urls import is_url
 from tasks.ingestion.archives import unpacked
+from tasks.ingestion.files import read_files, source_files
 from tasks.ingestion.headers import unique_names
 from tasks.ingestion.source import CHUNK_CELLS, Reading, first_bytes, source_file
 from tasks.model.typed import typed_frame
@@ -46,7 +47,7 @@ def read_chunks(settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFra
             _check_cells(chunk)
             rows += len(chunk)
             yield chunk
-    if not rows and reading.keep_blank_rows:
+    if not rows and (reading.keep_blank_rows or reading.may_be_empty):
         yield pd.DataFrame(columns=names, dtype="str")
     elif not rows:
         raise InputError(f"{settings.source_name} has no rows: nothing follows the header on line 1.")
@@ -60,6 +61,8 @@ def _source_chunks(settings: ReadSettings, reading: Reading) -> Iterator[pd.Data
         yield from (frame.iloc[start : start + step] for start in range(0, max(1, len(frame)), step))
     elif isinstance(settings.data, bytes):
         yield from _stored_chunks(settings.data, settings.source_name, settings, reading)
+    elif (files := source_files(settings.data)) is not None:
+        yield from read_files(files, settings, reading, read_chunks)
     elif is_url(settings.data):
         from tasks.ingestion.database import read_query
 

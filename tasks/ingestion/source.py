@@ -22,6 +22,7 @@ class Reading:
     expected: tuple[str, ...] = ()  # names that, seen in a row, prove it the header and its sheet the table
     positional: tuple[tuple[str, ...], ...] = ()  # names for a file without a header, by its width
     keep_blank_rows: bool = False  # in scoring, where each row must keep its place
+    may_be_empty: bool = False  # one file among several
     delimiter: str | None = None
     headerless: bool = False
     spellings: dict[str, str] = field(default_factory=dict)  # names that pandas would spell otherwise
@@ -75,7 +76,11 @@ def folder_parts(folder: Path) -> list[Path]:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
     if not parts:
         raise InputError(f"{folder} is a folder without Parquet parts. Name a data file.")
-    return sorted(parts, key=lambda part: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(part)), part))
+    return sorted(parts, key=in_number_order)
+
+
+def in_number_order(place: object) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(place)), str(place)
 
 
 def first_bytes(file: IO[bytes], count: int) -> bytes:

@@ -1,9 +1,11 @@
-"""`--require`: bars that the test scores must clear."""
+"""`--require`: bars that the test scores must clear. `--fail-on`: findings that must not occur."""
 
 import operator
 
 import numpy as np
 
+from schemas.columns import Finding
+from schemas.errors import counted
 from schemas.figures import number
 from schemas.results import Gate
 from schemas.settings.training import requirement
@@ -30,4 +32,13 @@ def run_gates(rules: list[str], task: str, scores: dict[str, float]) -> list[Gat
         passed = score is not None and _COMPARISONS[comparison](score, bar)
         found = f"there is no test score for {name}" if score is None else f"{name} is {number(score)} on the test rows"
         gates.append(Gate(rule=rule, passed=passed, message=f"{rule} {'holds' if passed else 'fails'}: {found}"))
+    return gates
+
+
+def finding_gates(codes: list[str], findings: list[Finding]) -> list[Gate]:
+    gates = []
+    for code in dict.fromkeys(codes):
+        found = [finding for finding in findings if finding.code == code]
+        outcome = f"fails: {counted(len(found), 'such finding')}" if found else "holds: no such finding"
+        gates.append(Gate(rule=code, passed=not found, message=f"--fail-on {code} {outcome}"))
     return gates

@@ -17,12 +17,12 @@ class TrainingRows:
 
     @cached_property
     def _known(self) -> KnownRows | None:
-        return KnownRows.from_arrays(self._saved.keys) if self._saved.info.format > 1 else None
+        return KnownRows.from_arrays(self._saved.keys) if self._saved.info.format > 1 and self._saved.keys else None
 
     def add(self, inputs: pd.DataFrame, truth: np.ndarray) -> None:
         info = self._saved.info
         if self._known is None:
-            self._masks.append(np.isin(row_hashes(inputs, list(inputs.columns)), self._saved.keys["train"]))
+            self._masks.append(np.isin(row_hashes(inputs, list(inputs.columns)), self._saved.keys.get("train", [])))
         elif len(truth):
             codes = np.where(truth < len(info.labels), truth, -1).astype(int) if info.labels else truth
             rows = self._known.find(inputs, outcome_hashes(codes, info.labels))[0]

@@ -15,7 +15,7 @@ class Chart:
     Lines and bars may add low and high."""
 
     name: str
-    kind: Literal["lines", "points", "bars", "gaps", "matrix", "tree", "dendrogram"]
+    kind: Literal["lines", "points", "bars", "gaps", "matrix", "tree", "dendrogram", "timeline"]
     title: str
     note: str
     data: pd.DataFrame

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from schemas.errors import shorten
 from tasks.reporting.chart import Chart, Drawn
+from tasks.reporting.timeline import timeline
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes and markers repeat the distinction.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#777777")
@@ -270,4 +271,5 @@ _KINDS = {
     "tree": _tree,
     "dendrogram": _dendrogram,
     "gaps": _gaps,
+    "timeline": timeline,
 }

@@ -48,10 +48,21 @@ def make_champion(workspace: Workspace, name: str, version: int, reason: str) ->
 
 def champion_changes(workspace: Workspace, name: str) -> list[ChampionChange]:
     """The oldest first."""
-    tags = (item for version in versions(workspace, name) for item in version.tags.items())
-    records = [json.loads(value) for key, value in tags if key.startswith(_CHANGE_TAG)]
+    tags = {key: value for version in versions(workspace, name) for key, value in version.tags.items()}
+    records = [json.loads(value) for key, value in tags.items() if key.startswith(_CHANGE_TAG)]
     changes = [ChampionChange(one["time"], one["version"], one["before"], one["reason"]) for one in records]
     return sorted(changes, key=lambda change: change.time)
+
+
+def keep_changes(workspace: Workspace, name: str, version: Version) -> None:
+    """Copy a version's records to the champion, before it is removed with its tags."""
+    from tasks.tracking.client import reaching
+
+    if (champion := champion_version(workspace, name)) is not None:
+        with reaching(workspace) as client:
+            for key, record in version.tags.items():
+                if key.startswith(_CHANGE_TAG):
+                    client.set_model_version_tag(name, str(champion), key, record)
 
 
 def was_champion(version: Version) -> bool:

@@ -59,22 +59,25 @@ def location(workspace: Workspace, name: str, version: int) -> str | None:
     return uri and workspace.located(uri)
 
 
+def model_name(workspace: Workspace, name: str | None) -> str:
+    """A registered name. It may be left out where there is only one."""
+    names = model_names(workspace)
+    if not names:
+        raise InputError("No model is registered yet. Run `foldwise run` first, or set --workspace.")
+    if name is None and names[1:]:
+        raise InputError(f"Name the model with --name: {listed(names, 20)}.")
+    if name is not None and name not in names:
+        raise unknown("model", name, names)
+    return name or names[0]
+
+
 def find_model(workspace: Workspace, name: str | None, version: int | None = None) -> SavedModel:
-    """The champion, unless a version is given. The name may be left out where there is only one."""
-    if (
-        name is None
-        or (version is None and (version := champion_version(workspace, name)) is None)
-        or (uri := location(workspace, name, version)) is None
-    ):
-        names = model_names(workspace)
-        if not names:
-            raise InputError("No model is registered yet. Run `foldwise run` first, or set --workspace.")
-        if name is None and len(names) == 1:
-            return find_model(workspace, names[0], version)
-        if name is None:
-            raise InputError(f"Name the model with --name: {listed(names, 20)}.")
-        if name not in names:
-            raise unknown("model", name, names)
+    """The champion, unless a version is given."""
+    name = name or model_name(workspace, name)
+    if (version is None and (version := champion_version(workspace, name)) is None) or (
+        uri := location(workspace, name, version)
+    ) is None:
+        model_name(workspace, name)
         if version is not None:
             raise InputError(f"The model {name!r} has no version {version}.")
         newest = max((known.number for known in versions(workspace, name)), default="N")
@@ -83,7 +86,7 @@ def find_model(workspace: Workspace, name: str | None, version: int | None = Non
             "or make that the champion with `foldwise promote`."
         )
     if workspace.is_local:
-        return SavedModel(name, version, Path(url2pathname(urlparse(uri).path)))
+        return SavedModel(name, version, Path(url2pathname(urlparse(uri).path)), workspace=workspace)
     from mlflow.artifacts import download_artifacts
 
     from tasks.tracking.client import reaching
@@ -95,6 +98,7 @@ def find_model(workspace: Workspace, name: str | None, version: int | None = Non
             version,
             Path(download_artifacts(uri, dst_path=download.name, tracking_uri=workspace.tracking_uri)),
             download,
+            workspace,
         )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from schemas.errors import InputError
 from schemas.model_info import MODEL_FORMAT, ModelInfo
+from tasks.tracking.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class SavedModel:
     version: int
     folder: Path
     download: object = None  # a temporary folder, which is removed when this is let go
+    workspace: Workspace | None = None  # where it is registered
 
     @cached_property
     def info(self) -> ModelInfo:
@@ -51,6 +53,9 @@ class SavedModel:
 
     @cached_property
     def keys(self) -> dict[str, np.ndarray]:
+        """Empty in an exported folder."""
+        if self.workspace is None and not (self.folder / "data/foldwise/rows.npz").exists():
+            return {}
         with np.load(self.folder / "data/foldwise/rows.npz") as stored:
             return dict(stored)
 

@@ -65,6 +65,10 @@ class Workspace:
     def last_result(self, name: str) -> Path:
         return self.root / "results" / f"{digest(name, self.remote)}.json"
 
+    def schedule_file(self, pipeline: Path, suffix: str) -> Path:
+        """Named by the way from here to the pipeline file, which stays the same when both are moved."""
+        return self.root / "schedules" / f"{digest(os.path.relpath(pipeline.resolve(), self.root))}{suffix}"
+
     def lock(self, *purpose: str) -> BaseFileLock:
         if self.read_only:
             raise InputError(f"The workspace {self.root} is read-only, which serves only `predict` and `serve`.")
