@@ -14,7 +14,7 @@ from schemas.urls import hide_secrets
 
 # These replace the decision that the model was saved with.
 DECISION_OPTIONS = ("threshold", "cost_miss", "cost_false_alarm", "cost_matrix")
-_SCORER_OPTIONS = ("bad_rows", "decimal", "date_order", "missing")
+_SCORER_OPTIONS = ("bad_rows", "decimal", "date_order", "last_year", "timezone", "missing")
 
 
 class ScoringSettings(ReadSettings):

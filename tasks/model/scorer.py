@@ -14,7 +14,8 @@ from tasks.model.decision import Decision
 from tasks.model.drift import DriftCounter
 from tasks.model.parsing.levels import Vocabulary
 from tasks.model.parsing.names import find_name
-from tasks.model.parsing.values import EXPECTED, parse
+from tasks.model.parsing.spelling import Spelling, file_spelling
+from tasks.model.parsing.values import expected, parse, with_options
 
 if TYPE_CHECKING:
     from tasks.model.table_model import TableModel
@@ -43,15 +44,14 @@ class BatchScorer:
         watch: bool = True,
         unreadable_columns: Collection[str] | None = None,
         decision: Decision | None = None,
+        last_year: int | None = None,
+        timezone: str | None = None,
+        delimiter: str | None = None,
     ) -> None:
         self._model, self._bad_rows, self._as_written = model, bad_rows or model.bad_rows, as_written
         self._predictor = replace(model.predictor, decision=decision) if decision else model.predictor
-        self._columns = model.featurizer.columns
-        if decimal or date_order or missing:
-            given: dict[str, Any] = {"decimal": decimal} if decimal else {}
-            given |= {"day_first": date_order == "dmy"} if date_order else {}
-            blanks = {spelling.strip().lower() for spelling in missing}
-            self._columns = [replace(column, blanks=column.blanks | blanks, **given) for column in self._columns]
+        self._columns = [with_options(column, date_order, missing, last_year) for column in model.featurizer.columns]
+        self._spelling = Spelling(decimal, timezone, delimiter)
         self._watches = {profile.column.name: DriftCounter(profile) for profile in model.profiles} if watch else {}
         self._unreadable_columns = unreadable_columns
         self._typos: dict[str, Breach] = {}
@@ -74,6 +74,8 @@ class BatchScorer:
         """The typed columns, and the rows that break the contract."""
         cells = self._inputs(raw)
         self._rows += len(raw)
+        as_named = {cells[column.name].name: column for column in self._columns}
+        self._spelling = file_spelling(raw, as_named, self._spelling)
         typed, breaches = {}, list[Breach]()
         for column in self._columns:
             typed[column.name] = self._parse(cells[column.name], column, breaches)
@@ -91,7 +93,7 @@ class BatchScorer:
         explainer, labels = self._model.explainer, self._model.labels
         scored = outputs["prediction"].notna().to_numpy()
         cells, outputs = self._inputs(raw[scored]), outputs[scored]
-        typed = {column.name: parse(cells[column.name], column).values for column in self._columns}
+        typed = {column.name: parse(cells[column.name], column, self._spelling).values for column in self._columns}
         values = outputs[[f"probability_{label}" for label in labels] or ["prediction"]].to_numpy(float)
         chosen = self._predictor.decision(values) if len(labels) > 2 else np.full(len(values), values.shape[1] - 1)
         predictions = values[np.arange(len(values)), chosen]
@@ -130,10 +132,10 @@ class BatchScorer:
         return {name: raw[found] for name, found in names.items()}
 
     def _parse(self, cells: pd.Series, column: Column, breaches: list[Breach]) -> Any:
-        values, unreadable = parse(cells, column)
+        values, unreadable = parse(cells, column, self._spelling)
         if not len(unreadable):
             return values
-        breach = Breach(column.name, EXPECTED[column.kind], cells.iloc[unreadable])
+        breach = Breach(column.name, expected(column), cells.iloc[unreadable])
         if self._unreadable_columns is None:
             too_many = len(unreadable) > _MOST_UNREADABLE * len(cells)
         else:
@@ -152,7 +154,8 @@ class BatchScorer:
         for name, rule in self._model.contract.rules.items():
             if name in typed or (name in self._model.identifiers and name in raw):
                 rules[name] = rule
-                cells[name] = typed[name] if name in typed else parse(raw[name], Column(name, rule.type)).values
+                column = Column(name, rule.type)
+                cells[name] = typed[name] if name in typed else parse(raw[name], column, self._spelling).values
             if name in cells and rule.type == "categorical" and rule.allowed:
                 allowed = [str(level) for level in rule.allowed]
                 levels = cells[name].categories.tolist()

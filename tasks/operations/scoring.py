@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -55,23 +55,27 @@ def score_table(
     outputs against the target, if the source holds it. `effects` gives every input's effect in place of the outputs.
     `tap` sees every scored chunk on its way, afresh if the table is scored again.
     """
-    if settings.explain or effects:
-        _require_current_format(saved, "reasons")
+    _check_supported(saved, settings, effects)
     problem = saved.info.problem
     usual = [*(saved.model.identifiers if identifiers else []), *filter(None, (problem.time, problem.group))]
     worklist = Worklist(usual, settings.carry, settings.top, settings.explain, saved.info.labels)
 
     def attempt(unreadable_columns: list[str]) -> ScoredTable[T]:
         reading, lengths = _reading(saved), list[int]()
-        scorer, outcomes = _scorer(saved, settings, as_written, unreadable_columns), TruthScorer(saved, settings)
+        source = read_chunks(settings, reading)
+        # The file's separator, which says how it spells numbers, is known only once a chunk has been read.
+        source = chain([next(source)], source)
+        options = _scorer_options(saved, settings, reading, unreadable_columns)
+        scorer = saved.model.scorer(**options, as_written=as_written)
+        # A second scorer types the rows again for the truth's sake, and leaves the first one's counts alone.
+        second = saved.model.scorer(**options | {"bad_rows": "set_aside"}, watch=False)
+        outcomes = TruthScorer(saved, settings, reading.delimiter)
 
         def typed(raw: pd.DataFrame) -> pd.DataFrame:
-            # A scorer of its own, which leaves the first one's counts alone.
-            lenient = settings.model_copy(update={"bad_rows": "set_aside"})
-            return pd.DataFrame(_scorer(saved, lenient, False, []).read(raw)[0])
+            return pd.DataFrame(second.read(raw)[0])
 
         def chunks() -> Iterator[Chunk]:
-            for raw in read_chunks(settings, reading):
+            for raw in source:
                 outputs = scorer.score(raw)
                 if truth:
                     outcomes.add(raw, outputs, partial(typed, raw))
@@ -104,20 +108,29 @@ def _reading(saved: SavedModel) -> Reading:
     )
 
 
-def _scorer(saved: SavedModel, settings: ScoringSettings, as_written: bool, unreadable_columns: list[str]) -> Any:
-    options = settings.scorer_options | {"as_written": as_written}
-    if settings.changes_decision:
-        _require_current_format(saved, "another threshold or other costs")
-    if saved.info.format >= 2:
-        options |= {"unreadable_columns": unreadable_columns, "decision": saved.model.decision_for(settings)}
-    return saved.model.scorer(**options)
-
-
-def _require_current_format(saved: SavedModel, wanted: str) -> None:
+def _scorer_options(
+    saved: SavedModel, settings: ScoringSettings, reading: Reading, unreadable_columns: list[str]
+) -> dict[str, Any]:
     if saved.info.format < 2:
+        return settings.scorer_options
+    return settings.scorer_options | {
+        "delimiter": reading.delimiter,
+        "unreadable_columns": unreadable_columns,
+        "decision": saved.model.decision_for(settings),
+    }
+
+
+def _check_supported(saved: SavedModel, settings: ScoringSettings, effects: bool) -> None:
+    wanted = {
+        "reasons": settings.explain or effects,
+        "another threshold or other costs": settings.changes_decision,
+        "--timezone": settings.timezone,
+        "--last-year": settings.last_year,
+    }
+    if saved.info.format < 2 and (lacking := [what for what, asked in wanted.items() if asked]):
         raise InputError(
             f"Version {saved.version} of {saved.name!r} was saved by an earlier release, and needs retraining for "
-            f"{wanted}. Retrain it with `foldwise run`."
+            f"{' and for '.join(lacking)}. Retrain it with `foldwise run`."
         )
 
 

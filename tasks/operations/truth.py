@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from schemas.columns import Column, Finding
-from schemas.errors import counted, listed
+from schemas.errors import InputError, counted, listed
 from schemas.settings import ReadSettings
 from tasks.metrics.definitions import METRICS, Scored, all_scores, defined
 from tasks.model.parsing.levels import Vocabulary
 from tasks.model.parsing.names import find_name
-from tasks.model.parsing.values import parse
+from tasks.model.parsing.spelling import Spelling, file_spelling
+from tasks.model.parsing.values import expected, parse, with_options
 from tasks.operations.training_rows import TrainingRows
 from tasks.tracking.saved_model import SavedModel
 
@@ -24,14 +24,14 @@ _NAMED_LABELS = 100
 class TruthScorer:
     """Gathers the truth and the outputs of one table, a chunk at a time."""
 
-    def __init__(self, saved: SavedModel, settings: ReadSettings) -> None:
+    def __init__(self, saved: SavedModel, settings: ReadSettings, delimiter: str | None = None) -> None:
         self._saved, self._labels = saved, saved.info.labels
         stored = saved.model.predictor.target.columns if saved.info.task else ()
-        blanks = {spelling.strip().lower() for spelling in settings.missing}
-        self._columns = [
-            replace(Column(**vars(column)), blanks=column.blanks | blanks, decimal=settings.decimal or column.decimal)
-            for column in stored
-        ]
+        # Rebuilt, since they are of the model's own class. Those of format 1 do not say which marks they held.
+        columns = [Column(**{"marks": column.decimal} | vars(column)) for column in stored]
+        self._columns = [with_options(c, settings.date_order, settings.missing, settings.last_year) for c in columns]
+        self._spelling = Spelling(settings.decimal, settings.timezone, delimiter)
+        self._refusal: str | None = None
         self._parts: list[Scored] = []
         self._unknown: Counter[str] = Counter()
         self._unreadable = 0
@@ -39,7 +39,12 @@ class TruthScorer:
 
     def add(self, raw: pd.DataFrame, outputs: pd.DataFrame, inputs: Callable[[], pd.DataFrame]) -> None:
         """`inputs` gives the rows as the model reads them."""
-        if (truth := self.read(raw)) is not None:
+        try:
+            truth = self.read(raw)
+        except InputError as error:
+            # The predictions do not rest on the target, so a doubt about it costs only the scores.
+            truth, self._refusal = None, str(error)
+        if truth is not None:
             self._parts.append(as_scored(self._saved, outputs, truth, self._labels))
             usable = _usable(outputs, truth)
             self._training_rows.add(inputs()[usable], truth[usable])
@@ -50,8 +55,9 @@ class TruthScorer:
         names = [find_name(column.name, set(raw.columns)) for column in self._columns]
         if not names or None in names:
             return None
+        self._spelling = file_spelling(raw, dict(zip(map(str, names), self._columns, strict=True)), self._spelling)
         if not self._labels:
-            values, unreadable = parse(raw[names[0]], self._columns[0])
+            values, unreadable = parse(raw[names[0]], self._columns[0], self._spelling)
             self._unreadable += len(unreadable)
             return values
         first, *rest = (
@@ -70,7 +76,8 @@ class TruthScorer:
         column, *others = self._columns
         if not others and column.kind in ("numeric", "datetime"):
             # Classes that are numbers or dates are known by their value, however it is spelt.
-            known, found = (parse(pd.Series(texts, dtype="str"), column).values for texts in (self._labels, spellings))
+            known = parse(pd.Series(self._labels, dtype="str"), column, Spelling(column.decimal)).values
+            found = parse(pd.Series(spellings, dtype="str"), column, self._spelling).values
             places = {value: place for place, value in enumerate(known)}
             codes = np.where(codes < 0, [places.get(value, -1) for value in found], codes)
         blank = [spelling.lower() in _BLANK_LABELS for spelling in spellings]
@@ -90,8 +97,11 @@ class TruthScorer:
                 "of the scores of probabilities. If one stands for a blank, name it with --missing."
             )
             found.append(Finding("unknown_label", name, message))
+        if self._refusal:
+            return [Finding("missing_target", name, f"There are no scores. {self._refusal}")]
         if self._unreadable:
-            message = f"{name!r} is no number in {counted(self._unreadable, 'row')}, which the scores leave out."
+            rows = counted(self._unreadable, "row")
+            message = f"{name!r} {expected(self._columns[0])}, which fails in {rows}. The scores leave those out."
             found.append(Finding("missing_target", name, message))
         if trained := int(self._training_rows.mask().sum()):
             message = (
@@ -102,7 +112,7 @@ class TruthScorer:
         return found
 
     def joined(self) -> Scored | None:
-        if not (new := ~self._training_rows.mask()).any():
+        if self._refusal or not (new := ~self._training_rows.mask()).any():
             return None
         return Scored(*(np.concatenate(parts)[new] for parts in zip(*self._parts, strict=True)))
 

@@ -18,6 +18,8 @@ _PARAMS = {
     "bad_rows": DataType.string,
     "decimal": DataType.string,
     "date_order": DataType.string,
+    "last_year": DataType.long,
+    "timezone": DataType.string,
 }
 _LIST_PARAMS = ("carry", "missing")
 

@@ -108,6 +108,28 @@ def test_identifiers_the_group_and_named_columns_are_carried(saved):
         predict(saved, table, carry="nois")
 
 
+def test_a_formula_in_a_name_level_label_or_identifier_is_guarded_in_csv_alone(tmp_path):
+    def hostile(seed):
+        table = customers(200, seed).replace({"Paris": "=cmd()", "bad": "@bad"}).rename(columns={"age": "+age"})
+        return table.assign(ref="=" + table["ref"]).drop(columns="branch")
+
+    model, table = save(train(hostile(0), folds=2), tmp_path / "model"), hostile(1)
+    result, _ = predict(model, table, explain=4, out=tmp_path / "out.csv")
+    cells = set(pd.read_csv(tmp_path / "out.csv", dtype=str).to_numpy().ravel())
+    assert {"'=cmd()", "'@bad", "'+age", "'=r1-0"} <= cells and not [cell for cell in cells if cell[0] in "=@+"]
+    assert "formula" in codes(result.findings)
+    predict(model, table, explain=4, out=tmp_path / "out.parquet")
+    for rows in (pd.read_parquet(tmp_path / "out.parquet"), predict(model, table, explain=4)[1]):
+        assert {"=cmd()", "@bad", "+age", "=r1-0"} <= set(rows.to_numpy().ravel())
+
+
+def test_a_batch_of_one_level_is_scored_as_among_the_others(saved):
+    table = customers(60, seed=1)
+    paris = table["city"] == "Paris"
+    alone, among = predict(saved, table[paris])[1], predict(saved, table)[1][paris]
+    pd.testing.assert_frame_equal(alone.set_axis(among.index), among)
+
+
 def test_a_forecast_comes_back_with_its_dates():
     table = for_task("regression").assign(day=pd.date_range("2024-01-01", periods=240))
     assert train(table, models="ridge", time="day").model.predict(table)["day"].equals(table["day"])
@@ -192,8 +214,9 @@ def test_a_released_model_is_served_and_listed_and_asks_for_retraining_for_the_r
     pd.testing.assert_frame_equal(rows, then[list(rows)])
     top = predict(old, folder / "loans.csv", top=3, carry="city")[1]
     assert top["probability_bad"].tolist() == pytest.approx(then["probability_bad"].nlargest(3).tolist())
-    with pytest.raises(InputError, match="earlier release, and needs retraining"):
-        predict(old, folder / "loans.csv", threshold="f1")
+    for lacking in ({"threshold": "f1"}, {"explain": 2}):
+        with pytest.raises(InputError, match="earlier release, and needs retraining"):
+            predict(old, folder / "loans.csv", **lacking)
 
 
 def test_the_server_takes_each_form_of_mlflows_protocol_and_names_its_version(saved):

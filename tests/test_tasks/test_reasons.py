@@ -105,7 +105,7 @@ def test_the_background_keeps_each_columns_values_and_their_ties_but_not_the_row
 def test_reasons_that_the_approximation_cannot_give_are_said_to_be_rough(monkeypatch):
     monkeypatch.setattr(surrogate, "_EXAMPLES", 30)
     table = curved(300, 0)[0]
-    scorer = train(table, models="tree", folds=2).model.scorer()
+    scorer = train(table, models="knn", folds=2).model.scorer()
     scorer.explain(table, scorer.score(table))
     assert "rough_reasons" in codes(scorer.findings())
 
