@@ -1,6 +1,7 @@
 """The one way from a source to a saved model's answers, for `predict`, the Python calls and `serve`."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, starmap
@@ -9,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 
 from schemas.columns import Finding
+from schemas.contract import enforcing
 from schemas.errors import InputError
 from schemas.settings.scoring import ScoringSettings
 from tasks.ingestion.layout import is_unnamed
@@ -93,10 +95,12 @@ def score_table(
         findings += outcomes.findings()
         return ScoredTable(output, sum(lengths), reading.notes, findings, outcomes.scores(), outcomes.joined())
 
-    try:
-        return stored_call(attempt, [])
-    except _ScoreAgain as again:
-        return stored_call(attempt, again.unreadable_columns)
+    # The code in a model of format 1 obeys a caller who has turned pandera off.
+    with enforcing() if saved.model.contract.has_checks else nullcontext():
+        try:
+            return stored_call(attempt, [])
+        except _ScoreAgain as again:
+            return stored_call(attempt, again.unreadable_columns)
 
 
 def _reading(saved: SavedModel) -> Reading:
