@@ -1,6 +1,7 @@
 """The evidence that a column holds dates, and for their order, their century and their zone."""
 
 import datetime
+import math
 import re
 from dataclasses import replace
 from zoneinfo import ZoneInfo
@@ -37,10 +38,9 @@ def typed_dates(cells: pd.Series, hints: Hints) -> Guess | None:
 
 
 def could_be_compact(numbers: np.ndarray) -> bool:
-    """Whether the first numbers have the size of 20240131 or of 20240131093000."""
-    head = numbers[:50][~np.isnan(numbers[:50])]
-    days = np.where(head > 1e13, head // 1e6, head)
-    return bool(len(head) and ((days > 1900_00_00) & (days < 2100_00_00)).all())
+    """Whether the first number has the size of 20240131 or of 20240131093000."""
+    first = next((number for number in numbers[:1000] if not math.isnan(number)), 0)
+    return bool(1900_00_00 < first < 2100_00_00 or 1900e10 < first < 2100e10)
 
 
 def dates(tally: Tally, hints: Hints) -> Guess | None:

@@ -24,17 +24,17 @@ _MOST_SET_APART = 0.2
 _LETTERED_CODE = r"^[A-Z]{1,3}-?\d+(\.\d+)?[A-Z]?$"
 
 
-def plain_guess(text: pa.Array, numbers: np.ndarray, hints: Hints) -> Guess:
+def plain_guess(text: pa.Array, hints: Hints) -> Guess:
     """For cells that are all spelt as a program would."""
     column = Column(hints.name, "numeric", unit=unit_name(hints.unit or ""))
     # The first few nearly always settle it.
     if any("." in cell and not re.match(TWO_WAYS, cell) for cell in filter(None, text[:50].to_pylist())):
-        return Guess(replace(column, marks="."), decimal=".", numbers=numbers)
+        return Guess(replace(column, marks="."), decimal=".")
     pointed = text.filter(pc.match_substring(text, "."))
     if not len(pointed):
-        return Guess(column, numbers=numbers)
+        return Guess(column)
     doubt = pointed[0].as_py() if matches(pointed, TWO_WAYS).all() else None
-    return Guess(replace(column, marks="."), decimal=None if doubt else ".", doubt=doubt, numbers=numbers)
+    return Guess(replace(column, marks="."), decimal=None if doubt else ".", doubt=doubt)
 
 
 def quantities(tally: Tally, hints: Hints) -> Guess | None:

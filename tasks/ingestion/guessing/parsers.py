@@ -22,12 +22,25 @@ from tasks.model.parsing.words import count_words
 
 _ANSWERS = re.compile(r"[1-9]\d?(,[1-9]\d?)*")
 _LABEL_REPEATS = 5
+_VECTOR_ROWS = 200
 _FEW_PAIRS = 32  # so many values such as `120/80` do as well as levels
 
 
 class Parser(NamedTuple):
     kinds: tuple[Kind | None, ...]  # the stated types under which it is tried
     evidence: Callable[[Tally, Hints], Guess | None]
+
+
+def _plain_beside_blanks(tally: Tally, hints: Hints) -> Guess | None:
+    """The commonest case after plain numbers, spared the slower parsers."""
+    numbers = plain_numbers(tally.values)
+    if numbers is None or (hints.kind is None and (could_be_compact(numbers) or are_codes(tally.values))):
+        return None
+    return replace(plain_guess(tally.values.filter(tally.written), hints), blanks=tally.blanks)
+
+
+def _written_vectors(tally: Tally, hints: Hints) -> Guess | None:
+    return _vectors(tally.sample[:_VECTOR_ROWS], hints)
 
 
 def _chosen_answers(tally: Tally, hints: Hints) -> Guess | None:
@@ -60,7 +73,9 @@ def _levels(tally: Tally, hints: Hints) -> Guess:
 
 
 PARSERS = (
+    Parser((None, "numeric"), _plain_beside_blanks),
     Parser((None, "datetime"), dates),
+    Parser((None, "vector"), _written_vectors),
     Parser((None,), _chosen_answers),
     Parser((None, "numeric", "vector"), quantities),
     Parser((None, "categorical"), _text),
@@ -69,7 +84,11 @@ PARSERS = (
 
 
 def guess_column(cells: pd.Series, hints: Hints) -> Guess:
-    if guess := _by_type(cells, hints) or _vectors(cells, hints):
+    if guess := _by_type(cells, hints):
+        return guess
+    spelt = isinstance(cells.dtype, pd.StringDtype)
+    # Lists are slow to turn into text.
+    if not spelt and cells.dtype.kind == "O" and (guess := _vectors(_typed_lists(cells), hints)):
         return guess
     # Untrimmed first, since most columns need no trimming and it would copy every cell.
     text = chunked_text(cells)
@@ -79,8 +98,8 @@ def guess_column(cells: pd.Series, hints: Hints) -> Guess:
             return Guess(Column(hints.name, "categorical"))
         if guess := _compact_dates(cells, numbers, hints):
             return guess
-    if numbers is not None and isinstance(cells.dtype, pd.StringDtype):
-        return plain_guess(text, numbers, hints)
+    if numbers is not None and spelt:
+        return replace(plain_guess(text, hints), numbers=numbers)
     tally = Tally.of(cells, text, hints.missing)
     if not len(tally.values):
         return Guess(Column(hints.name, hints.kind or "categorical", width=int(hints.kind == "vector")))
@@ -110,7 +129,7 @@ def _by_type(cells: pd.Series, hints: Hints) -> Guess | None:
         return Guess(column, notes=(Note(f"the unit {column.unit!r}", "--units"),))
     if kind is None and dtype.kind != "f" and cells.notna().any() and max(int(cells.max()), -int(cells.min())) > 2**53:
         return Guess(Column(hints.name, "categorical"))
-    head = cells.iloc[:50].to_numpy(float, na_value=np.nan)
+    head = cells.array[:1000].to_numpy(float, na_value=np.nan)
     return (kind is None and _compact_dates(cells, head, hints)) or Guess(column)
 
 
@@ -121,27 +140,22 @@ def _compact_dates(cells: pd.Series, numbers: np.ndarray, hints: Hints) -> Guess
     return dates(tally, hints) if len(tally.values) > 2 else None
 
 
-def _vectors(cells: pd.Series, hints: Hints) -> Guess | None:
-    """Lists of numbers of one length. Judged before the cells become text, which is slow for long lists."""
-    if cells.dtype.kind != "O" or hints.kind not in (None, "vector") or hints.target:
+def _typed_lists(cells: pd.Series) -> list[Any]:
+    head = cells.dropna().iloc[:_VECTOR_ROWS].tolist()
+    return head if any(isinstance(cell, list | tuple | np.ndarray) for cell in head) else []
+
+
+def _vectors(filled: list[Any], hints: Hints) -> Guess | None:
+    """Lists of numbers of one length."""
+    if hints.kind not in (None, "vector") or hints.target or all(read_vector(cell) is None for cell in filled[:3]):
         return None
-    if not any(read_vector(cell) is not None for cell in _first_filled(cells, 3)):
-        return None
-    filled = [cell for cell in _first_filled(cells, 200) if not isinstance(cell, str) or len(cell) > 4] or [""]
     widths = Counter(0 if (vector := read_vector(cell)) is None else len(vector) for cell in filled)
     width, count = widths.most_common(1)[0]
-    # `(5)` is a negative amount, and `(1,234)` too.
-    amounts = any(isinstance(cell, str) and re.fullmatch(r"\([\d.,]+\)", cell) for cell in filled)
-    few_pairs = isinstance(filled[0], str) and PAIR.fullmatch(filled[0]) and len(set(map(str, filled))) <= _FEW_PAIRS
-    if not hints.kind and (amounts or few_pairs or width < 2 or count < (1 - TYPO_SHARE) * len(filled)):
+    texts = [cell for cell in filled if isinstance(cell, str)]
+    # `(1,234)` is a negative amount.
+    amounts = any(re.fullmatch(r"\([\d.,]+\)", text) for text in texts)
+    few_pairs = len(filled) <= _FEW_PAIRS and any(map(PAIR.fullmatch, texts))
+    if not hints.kind and (amounts or few_pairs or width < 2 or len(filled) - count > TYPO_SHARE * len(filled)):
         return None
     note = Note(f"lists of {width} numbers", "--types")
     return Guess(Column(hints.name, "vector", width=max(width, 1)), notes=(note,))
-
-
-def _first_filled(cells: pd.Series, count: int) -> list[Any]:
-    head = list(cells.array[:count])
-    if all(isinstance(cell, str) and cell for cell in head):
-        return head
-    blank = cells.isna() | (cells == "" if isinstance(cells.dtype, pd.StringDtype) else False)
-    return cells.iloc[np.flatnonzero(~blank)[:count]].tolist()

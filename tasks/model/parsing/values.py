@@ -117,16 +117,17 @@ def _seconds(cell: Any) -> float:
 
 
 def _written_numbers(text: pa.Array, column: Column, spelling: Spelling) -> Parsed:
-    as_trained = column.decimal == "." and "." in column.marks and spelling.proven != {","}
-    point_is_decimal = spelling.decimal == "." if spelling.decimal else as_trained
-    if (plain := plain_numbers(text)) is not None and (point_is_decimal or not matches(text, TWO_WAYS).any()):
+    if (plain := _plain(text, column, spelling)) is not None:
         return Parsed(plain)
     codes, values = distinct(text)
     blank = is_one_of(values, ALL_BLANKS | column.blanks)
-    found = scan(pc.if_else(blank, None, values))
-    # 8.2 million is 8199999.999999999 by multiplication alone.
+    values = pc.if_else(blank, None, values)
+    if (plain := _plain(values, column, spelling)) is not None:
+        return Parsed(spread(plain, codes, np.nan))
+    found = scan(values)
     factors = found.factors(column)
     numbers = choose_numbers(found, factors, column, spelling)
+    # 8.2 million is 8199999.999999999 by multiplication alone.
     rounded = np.round(numbers)
     with np.errstate(invalid="ignore"):
         numbers = np.where((np.abs(factors) > 1) & np.isclose(numbers, rounded, 1e-15, 0), rounded, numbers)
@@ -136,6 +137,17 @@ def _written_numbers(text: pa.Array, column: Column, spelling: Spelling) -> Pars
     for unit in column.other_units:
         blank = blank | (found.read & ~np.isnan(found.factors(replace(column, unit=unit))))
     return Parsed(spread(numbers, codes, np.nan), np.flatnonzero(spread(np.isnan(numbers) & ~blank, codes, False)))
+
+
+def _plain(text: pa.Array, column: Column, spelling: Spelling) -> np.ndarray | None:
+    """The fast path: numbers as a program spells them, with no doubt about their points."""
+    if (numbers := plain_numbers(text)) is None:
+        return None
+    as_trained = column.decimal == "." and "." in column.marks and spelling.proven != {","}
+    point_is_decimal = spelling.decimal == "." if spelling.decimal else as_trained
+    if point_is_decimal or not pc.any(pc.match_substring(text, ".")).as_py():
+        return numbers
+    return None if matches(text, TWO_WAYS).any() else numbers
 
 
 def _vectors(cells: pd.Series, column: Column, spelling: Spelling) -> Parsed:
