@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import TextIO
@@ -16,15 +15,15 @@ import pyarrow.csv
 from schemas.errors import InputError, counted, listed
 from schemas.limits import MAX_CELL_BYTES, MAX_LINE_BYTES
 from schemas.settings import ReadSettings
+from tasks.ingestion.dialect import SEPARATORS, Dialect, guess_dialect, leftover_separator
 from tasks.ingestion.filler import PADDING, without_filler
 from tasks.ingestion.layout import HEAD_ROWS, find_layout
 from tasks.ingestion.source import Reading
-from tasks.ingestion.splitting import Dialect, Splitter
+from tasks.ingestion.splitting import Splitter
 
-_NAMES = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _BLOCK = 16_000_000
 _HEAD_LINES = 5_000
-_ALIGNED_NUMBERS = re.compile(r"[\d.?] {2,}[-\d.?]|\d\.\d* +-?[\d.]+ +-?\d")
+_ZERO_PADDING = re.compile(r'(?<!\0)\0++(?=[,;|\t"\n]|$)')
 
 
 def read_delimited(file: TextIO, settings: ReadSettings, reading: Reading) -> Iterator[pd.DataFrame]:
@@ -33,11 +32,11 @@ def read_delimited(file: TextIO, settings: ReadSettings, reading: Reading) -> It
     stated = re.match(r'"?sep=(.)"?\n', lines[0]) if lines else None
     skipped = 1 if stated else 0
     lines = lines[skipped:]
-    dialect = _dialect(lines[:HEAD_ROWS], settings.delimiter or (stated[1] if stated else None), settings.quoting)
+    dialect = guess_dialect(lines[:HEAD_ROWS], settings.delimiter or (stated[1] if stated else None), settings.quoting)
     reading.delimiter = dialect.delimiter
-    reading.say(f"text separated by {_NAMES.get(dialect.delimiter, repr(dialect.delimiter))}s (--delimiter)")
-    if leftover := _leftover_separator(lines[:HEAD_ROWS], dialect.delimiter):
-        reading.say(f"left out the {_NAMES[leftover]}s that pad the ends of lines")
+    reading.say(f"text separated by {SEPARATORS.get(dialect.delimiter, repr(dialect.delimiter))}s (--delimiter)")
+    if leftover := leftover_separator(lines[:HEAD_ROWS], dialect.delimiter):
+        reading.say(f"left out the {SEPARATORS[leftover]}s that pad the ends of lines")
 
     def unpadded(text: str) -> str:
         return "\n".join(line.rstrip(leftover) for line in text.split("\n")) if leftover else text
@@ -77,7 +76,13 @@ def read_delimited(file: TextIO, settings: ReadSettings, reading: Reading) -> It
 def _line(file: TextIO) -> str:
     if len(line := file.readline(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
         raise InputError(f"A line is longer than the limit of {MAX_LINE_BYTES:,} characters. Is this a table?")
-    return line.removesuffix("\x1a")  # DOS ends a file so
+    return _without_controls(line)
+
+
+def _without_controls(text: str) -> str:
+    """DOS ends a file with Ctrl-Z, and exports of fixed width pad their cells with zero bytes."""
+    text = text.removesuffix("\x1a")
+    return _ZERO_PADDING.sub("", text) if "\0" in text else text
 
 
 def _head_lines(file: TextIO, skipped: int) -> list[str]:
@@ -94,60 +99,12 @@ def _head_lines(file: TextIO, skipped: int) -> list[str]:
 
 def _block(file: TextIO, start: str) -> str:
     """Whole lines, extended to the end of any quoted cell that seems to be open, so that Arrow can take them."""
-    parts = [start, file.read(_BLOCK).removesuffix("\x1a"), _line(file)]
+    parts = [start, _without_controls(file.read(_BLOCK)), _line(file)]
     quotes, extra = sum(part.count('"') for part in parts if '"' in part), 0
     while quotes % 2 and extra < MAX_CELL_BYTES and (line := _line(file)):
         parts.append(line)
         quotes, extra = quotes + line.count('"'), extra + len(line)
     return "".join(parts)
-
-
-def _dialect(lines: list[str], given: str | None, quoting: bool | None) -> Dialect:
-    given = {"\\t": "\t", **{name: mark for mark, name in _NAMES.items()}}.get(given or "", given)
-    if given is not None and (len(given) != 1 or given in '"\n\r'):
-        raise InputError(f"The delimiter must be one character, 'tab' or 'space', not {given!r}.")
-    sample = "".join(lines)
-    escaped = re.search(r'[^\\]\\"[^\n"]*\\"', sample) and '""' not in sample.replace('\\""', "")
-    return Dialect(given or _sniff(lines, quoting), quoting, bool(escaped) and quoting is not False)
-
-
-def _sniff(lines: list[str], quoting: bool | None) -> str:
-    """The separator that gives most lines one width. Decimal commas can split evenly too, so commas lose a draw."""
-    lines = [line for line in lines if line.strip(PADDING)] or lines
-
-    def evenness(delimiter: str) -> float:
-        try:
-            rows = [row for row in Dialect(delimiter, quoting).reader(lines) if row]
-        except csv.Error:  # a cell over the limit
-            rows = [line.split(delimiter) for line in lines]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            return 0
-        # Rows that lack their last, blank cells still count for something.
-        even = widths.most_common(1)[0][1]
-        return (even + 0.6 * (widths.total() - even)) / len(rows)
-
-    scores = {delimiter: evenness(delimiter) for delimiter in "\t;|,"}
-    best = max(scores, key=scores.__getitem__)
-    if scores[best] <= 0.3:
-        return " " if evenness(" ") > 0.95 and len(lines) > 1 else ","
-    # Columns lined up by hand mix tabs with spaces, or take more tabs on some lines.
-    aligned = best == "\t" and sum(bool(_ALIGNED_NUMBERS.search(line)) for line in lines) > len(lines) / 2
-    doubled = best == "\t" and scores[best] < 1 and any("\t\t" in line for line in lines)
-    return " " if (aligned or doubled) and evenness(" ") == 1 else best
-
-
-def _leftover_separator(lines: list[str], delimiter: str) -> str:
-    """A spreadsheet that took the file for another kind, and saved it again, pads the lines with its own separator."""
-    filled = [line.rstrip("\n") for line in lines if line.strip()]
-    for mark in sorted({",", ";"} - {delimiter}):
-        if (
-            len(filled) > 1
-            and filled[0].endswith(mark)
-            and sum(line.endswith(mark) for line in filled) > len(filled) / 2
-        ):
-            return mark
-    return ""
 
 
 def _by_arrow(block: str, dialect: Dialect, names: list[str], reading: Reading) -> pd.DataFrame | None:

@@ -14,6 +14,8 @@ from tasks.model.parsing.names import name_key
 Row = list[str]
 
 _VALUE = re.compile(r"[-+−($€£]*[\d.,]*\d[-\d.,:/ T'eE+\xa0]*[%)€Z]?")
+_QUANTITY = re.compile(r"[<>≤≥~=\s$€£+-]*(\d|inf(inity)?$)", re.I)
+_DASHES = {"-", "–"}
 _UNIT = re.compile(r"[-–]|\(.*\)|\[.*\]")
 # What SurveyMonkey writes under a question that has one column, and what Qualtrics writes in its third row.
 _SURVEY_WORDS = {"Response", "Open-Ended Response"}
@@ -132,11 +134,15 @@ def _describes(row: Row, top: Row, body: list[Row]) -> bool:
     chances: dict[str, float] = {}  # by word: one word across the row, such as `failed`, is one event
     over_numbers = names_again = others = False
     columns = _columns([other for other in body if other != row and other != top], len(row))
+    dash_is_unit = not any(_DASHES.intersection(other) for other in body)
     for cell, name, below in zip_longest(row, top[: len(row)], columns[: len(row)], fillvalue=""):
-        if cell.lower() in ALL_BLANKS or (set(below) == {cell} and not all(top)):  # a tick box holds its own label
+        is_tick_box = set(below) == {cell} and not all(top)  # it holds its own label
+        if is_tick_box or (cell.lower() in ALL_BLANKS and not (cell in _DASHES and dash_is_unit)):
             continue
         if is_value(cell) or cell in below:
             return False
+        if _QUANTITY.match(cell):  # `<1.8` is data, and `1000 t` a unit
+            continue
         words = sum(not is_value(value) for value in below)
         numeric, echo = words < len(below) / 2, name_key(cell) == name_key(name)
         # Good and Turing: a new level is about as likely as the share of levels that were seen once.

@@ -24,6 +24,7 @@ from tasks.model.typed import typed_frame
 
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _JSON = re.compile(r'(?:\s*(?:```|//|/\*|#).*\n)*\s*(\{\s*["}]|\[\s*[\[{\]])')
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)[\s>]", re.I)
 _ARFF = re.compile(r"\s*(?:%.*\n(?:.*\n)*?[ \t]*)?@relation", re.I)
 _SVMLIGHT = re.compile(
     r"(?:\s*(?:#.*|[-+\d.eE]+[ \t]*)\n)*\s*[-+\d.eE]+(?:[ \t]+(?:qid|\d+):[-+\d.eE]+)+[ \t]*(?:#.*)?(?:\n|$)"
@@ -134,6 +135,8 @@ def _text_chunks(file: IO[bytes], settings: ReadSettings, reading: Reading) -> I
 
 
 def _text_format(head: str) -> str:
+    if _MARKUP.match(head):
+        raise InputError("The file is HTML or XML, whatever its name. Open it in a spreadsheet, and save it as CSV.")
     patterns = {"json": _JSON, "arff": _ARFF, "svmlight": _SVMLIGHT}
     return next((form for form, pattern in patterns.items() if pattern.match(head)), "csv")
 

@@ -2,37 +2,18 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from schemas.errors import InputError
 from schemas.limits import MAX_CELL_BYTES
+from tasks.ingestion.dialect import Dialect
 from tasks.ingestion.headers import Row, is_value
 from tasks.model.parsing.cells import ALL_BLANKS
 
 # Lines are read again after each stray mark, which a file made of them would make quadratic.
 _MOST_READS_OF_A_LINE = 50
-
-
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str  # a space stands for any run of spaces and tabs
-    quoting: bool | None = None  # None: marks enclose cells, except those that cannot
-    backslashes: bool = False  # whether a mark inside a cell is written \"
-
-    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
-        return csv.reader(
-            map(self.spaced, lines) if self.delimiter == " " else lines,
-            delimiter=self.delimiter,
-            skipinitialspace=True,
-            quoting=csv.QUOTE_NONE if self.quoting is False else csv.QUOTE_MINIMAL,
-            escapechar="\\" if self.backslashes else None,
-            strict=strict,
-        )
-
-    def spaced(self, line: str) -> str:
-        return line.replace("\t", " ").strip(" \n") + "\n" if self.delimiter == " " else line
+_MANY_LINES = 10  # more than have the width of a row by chance
 
 
 @dataclass
@@ -40,6 +21,7 @@ class Splitter:
     dialect: Dialect
     width: int | None = None  # unknown until the header is found
     patterns: dict[int, Callable[[str], bool]] = field(default_factory=dict)  # what a column's cells look like
+    gappy: set[int] = field(default_factory=set)  # the columns in which a blank is usual
     strays: list[int] = field(default_factory=list)  # the lines on which a mark was read as text
 
     def learn(self, width: int, rows: list[Row]) -> None:
@@ -47,6 +29,8 @@ class Splitter:
         self.width = width
         for place, column in enumerate(zip(*(row for row in rows if len(row) == width), strict=True)):
             cells = [cell.strip() for cell in column if cell.strip().lower() not in ALL_BLANKS]
+            if len(cells) < len(column):
+                self.gappy.add(place)
             if sum(map(is_value, cells)) > 0.9 * len(cells):
                 self.patterns[place] = is_value
             elif len(levels := set(cells)) < len(cells) / 5:
@@ -105,17 +89,18 @@ class Splitter:
         if len(lines) == 1:
             return tabs and len(row) < lines[0].count("\t") + 1 == self.width
         lines = [line for line in lines if line.strip()]
-        if not all(map(self._is_full, lines)):
+        full = [cells for cells in map(self._alone, lines) if len(cells) == self.width]
+        if len(full) <= 0.9 * len(lines):
             return False
-        if tabs or len(row) != self.width:
+        if len(row) != self.width or (len(full) >= _MANY_LINES and (tabs or not self.patterns)):
             return True
         fits = [
             pattern(cell)
-            for cells in map(self._alone, lines)
+            for cells in full
             for place, pattern in self.patterns.items()
-            if (cell := cells[place].strip(' "')).lower() not in ALL_BLANKS
+            if (cell := cells[place].strip(' "')).lower() not in ALL_BLANKS or place not in self.gappy
         ]
-        return len(fits) >= len(lines) and sum(fits) > 0.9 * len(fits)
+        return sum(fits) > 0.9 * len(fits) if len(fits) >= len(full) else tabs
 
     def _is_full(self, line: str) -> bool:
         return len(self._alone(line)) == self.width

@@ -57,6 +57,8 @@ FORMS = {
     "month names": lambda t: t.to_csv(index=False, date_format="%d %b %Y"),
     "gzip": lambda t: gzip.compress(t.to_csv(index=False).encode()),
     "units": lambda t: t.to_csv(index=False).replace("\n", "\nk€,years,-,,,(EUR),\n", 1),
+    "dashes for units": lambda t: t.to_csv(index=False).replace("\n", "\n-,-,-,,,-,\n", 1),
+    "zero padding": lambda t: t.to_csv(index=False).replace("good", "good\0\0"),
     "stray full stop": lambda t: t.to_csv(index=False).replace("good", "good.", 1),
     "row numbers": lambda t: t.to_csv(),
     "joined files": lambda t: t[:30].to_csv(index=False) + t[30:].to_csv(index=False),
@@ -239,13 +241,14 @@ def test_the_target_is_found_in_any_case_or_the_nearest_is_offered():
         ("a,b\n1,2\n3,4\n5,6,7\n8,9\n", "Line 4 has 3 fields"),
         ('a,b\n1,2\n3,"open\nand cut short\n', "Line 3 .*quotation mark.*--no-quoting"),
         (np.random.default_rng(0).bytes(4000), "binary"),
+        ("<html><table><tr><td>1,2</td></tr></table></html>", "HTML or XML"),
         (b"PAR1 and then nothing", "damaged"),
         ('[{"a": 1},\n{"a": }]', "Line 2 is not valid JSON"),
         (",".join(f"c{n}" for n in range(20_001)) + "\n" + "1," * 20_000 + "1\n", "limit is 20,000"),
         ("a,b\n1," + "x" * 1_000_001 + "\n", "limit"),
         ("1 999999999:1\n", "limit is 20,000"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):

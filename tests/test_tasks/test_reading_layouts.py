@@ -166,7 +166,9 @@ def test_the_columns_of_a_grid_are_named_by_question_and_choice(title):
     assert frame.to_numpy().tolist() == rows
 
 
-@pytest.mark.parametrize("first", [["7", "Maybe", "South"], ["", "Maybe", "South"], ["lost", "Yes", "South"]])
+@pytest.mark.parametrize(
+    "first", [["7", "Maybe", "South"], ["", "Maybe", "South"], ["lost", "Yes", "South"], ["<1.8", "", ""]]
+)
 def test_an_unusual_first_row_is_still_data(first):
     assert len(raw_rows(text_of([["id", "Q1", "Q2"], first, *ANSWERS]))[0]) == 41
 
