@@ -98,7 +98,7 @@ class Splitter:
             pattern(cell)
             for cells in full
             for place, pattern in self.patterns.items()
-            if (cell := cells[place].strip(' "')).lower() not in ALL_BLANKS or place not in self.gappy
+            if '"' not in (cell := cells[place].strip()) and (cell.lower() not in ALL_BLANKS or place not in self.gappy)
         ]
         return sum(fits) > 0.9 * len(fits) if len(fits) >= len(full) else tabs
 
