@@ -64,6 +64,14 @@ def test_a_cron_expression_that_would_be_misread_or_never_fire_is_refused(home, 
     assert message in foldwise("schedule", "p.toml", "--cron", cron, cwd=home, status=2).stderr
 
 
+def test_a_workers_run_refuses_a_relative_store(home, monkeypatch):
+    from flows.schedule import run_pipeline
+
+    monkeypatch.setenv(*next(iter(RELATIVE.items())))
+    with pytest.raises(ValueError, match="absolute path"):
+        run_pipeline.fn(str(home / "p.toml"))
+
+
 def test_scoring_is_scheduled_by_cron_and_a_kill_leaves_no_process(home):
     foldwise("run", "loans.csv", "--target", "status", *QUICK, cwd=home)
     (home / "s.toml").write_text('data = "loans.csv"\nname = "loans"\nout = "scored.csv"\n')

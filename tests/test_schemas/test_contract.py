@@ -18,6 +18,7 @@ def test_the_hosts_settings_for_pandera_neither_turn_the_contract_off_nor_change
         assert breach.cells.to_dict() == {1: -2.0} and get_config_context() == before
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_rows_are_named_under_panderas_other_backend_too():
     set_config(use_narwhals_backend=True)
     try:
