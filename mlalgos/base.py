@@ -59,8 +59,18 @@ class Validates:
         return X, y
 
     def _new_input(self, X: Any) -> np.ndarray:
+        # The full check costs more than one row's prediction, and a blend asks dozens of models.
+        if self._needs_no_check(X):
+            return X
         check_is_fitted(self)
         return validate_data(self, X, reset=False, **self._X_checks)
+
+    def _needs_no_check(self, X: Any) -> bool:
+        if type(X) is not np.ndarray or X.dtype not in (np.float32, np.float64) or not X.size:
+            return False
+        if X.shape[1:] != (getattr(self, "n_features_in_", None),) or hasattr(self, "feature_names_in_"):
+            return False
+        return self._X_checks.get("ensure_all_finite") is False or bool(np.isfinite(X).all())
 
 
 class Rows(NamedTuple):

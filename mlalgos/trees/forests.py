@@ -8,22 +8,21 @@ import numpy as np
 import pyarrow as pa
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlalgos.base import Rows, StopsEarly, overriding
+from mlalgos.base import Rows, StopsEarly, Validates, overriding
 
 
 def _mean_leaf(forest: Any, X: Any) -> np.ndarray:
     """The forest's answer without joblib and a check for each tree, which cost far more than one row does."""
-    check_is_fitted(forest)
-    X = validate_data(forest, X, reset=False, dtype=np.float32, order="C", accept_sparse="csr", ensure_all_finite=False)
+    X = forest._new_input(X).astype(np.float32, copy=False)
     total: Any = sum(tree.tree_.predict(X) for tree in forest.estimators_)
     return total.reshape(X.shape[0], -1) / len(forest.estimators_)
 
 
-class _Forest:
+class _Forest(Validates):
     """Pickles its trees compressed, at a fifth of their size, and opens them only to predict."""
 
+    _X_checks = {"dtype": np.float32, "accept_sparse": "csr", "ensure_all_finite": False}
     bootstrap: bool
     max_samples: float | None
     _packed: tuple[bytes, int]
