@@ -144,8 +144,9 @@ def _text_format(head: str) -> str:
 def _check_cells(chunk: pd.DataFrame) -> None:
     for name, dtype in chunk.dtypes.items():
         if isinstance(dtype, pd.StringDtype):
-            text = pa.chunked_array(chunk[name])
-            large = [piece for piece in text.chunks if piece.nbytes > MAX_CELL_BYTES]
+            text = pa.array(chunk[name].array)
+            pieces = text.chunks if isinstance(text, pa.ChunkedArray) else [text]
+            large = [piece for piece in pieces if piece.get_total_buffer_size() > MAX_CELL_BYTES]
             longest = max((pc.max(pc.binary_length(piece)).as_py() or 0 for piece in large), default=0)
         elif dtype == np.dtype(object):
             longest = max((len(cell) for cell in chunk[name].to_numpy() if isinstance(cell, str | bytes)), default=0)

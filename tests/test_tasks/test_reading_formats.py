@@ -187,8 +187,8 @@ def test_a_partition_is_a_column_and_counts_in_the_digest(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("notes.csv", b"a,b\n", "notes.csv in it is not Parquet"),
-        ("part-1.parquet", b"", "part-1.parquet in it is not Parquet"),
+        ("notes.csv", b"a,b\n", "same columns.*notes.csv"),
+        ("part-1.parquet", b"", "part-1.parquet is empty"),
         ("test.parquet", parquet(pa.table({"other": [1]})), "different tables"),
         ("_delta_log/0.json", b"{}", "rows that were deleted"),
     ],
