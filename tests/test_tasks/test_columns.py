@@ -269,3 +269,8 @@ def test_lists_of_several_lengths_are_no_vector():
 
 def test_many_pairs_such_as_blood_pressures_are_two_numbers():
     assert read_cells(spelt("1{:02}/80")).columns["x"].width == 2
+
+
+def test_percentages_beside_bare_numbers_are_pointed_out():
+    assert "a bare 12 as 12" in said(read_cells(["12%", "0.3", "7%"]))
+    assert "bare" not in said(read_cells(["12%", "7%"]))

@@ -209,6 +209,7 @@ def _notes(found: Quantities, counts: np.ndarray, column: Column) -> tuple[Note,
         (column.minutes_first, "12:30 as minutes and seconds"),
         (column.magnitudes, "magnitudes such as K and M multiplied out"),
         (any(affix.bound for affix in seen), "a bound such as <5 or 5+ as its number"),
+        (Affix() in seen and Affix(scale=0.01) in seen, "12% as 0.12, but a bare 12 as 12,"),
         (any(affix.form == "sum" for affix in seen), "sums such as 88+2 added up"),
     ):
         notes += [Note(what, "--types")] if shown else []
