@@ -86,6 +86,9 @@ def read_table(
     inferred = infer_columns(raw, hints, dropped, settings, reading)
     # Where the contract bounds a column, its rule says what becomes of a stray value.
     exempt = dropped | {name for name, rule in contract.rules.items() if rule != Rule(rule.type)}
+    # A group's number is a name.
+    if isinstance(settings, CheckSettings) and settings.group:
+        exempt.add(column_named(settings.group, raw.columns, "--group"))
     numbers = {c.name: parsed.values for c, parsed, _ in inferred if c.kind == "numeric" and c.name not in exempt}
     sentinels = {} if settings.keep_sentinels else table_sentinels(numbers)
     findings = sentinel_findings(numbers, sentinels)

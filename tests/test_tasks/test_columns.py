@@ -274,3 +274,9 @@ def test_many_pairs_such_as_blood_pressures_are_two_numbers():
 def test_percentages_beside_bare_numbers_are_pointed_out():
     assert "a bare 12 as 12" in said(read_cells(["12%", "0.3", "7%"]))
     assert "bare" not in said(read_cells(["12%", "7%"]))
+
+
+def test_the_number_of_a_group_is_never_a_stand_in():
+    table = pd.DataFrame({"site": [*N, 9999] * 3, "x": np.sin(range(123)), "y": np.cos(range(123))})
+    assert "sentinel" in codes(foldwise.check(table, "y").findings)
+    assert "sentinel" not in codes(foldwise.check(table, "y", group="site").findings)

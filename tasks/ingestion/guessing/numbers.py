@@ -60,7 +60,6 @@ def quantities(tally: Tally, hints: Hints) -> Guess | None:
     phrases &= not stated and len(numbers) > _SOME and phrases.sum() <= _MOST_PHRASES
     if not stated and not _enough(tally, found, read | apart, phrases, numbers, hints):
         return None
-    notes = _notes(found, counts, column)
     if tally.share(apart) > _MOST_SET_APART and not hints.target and not hints.unit and not stated:
         if len(numbers) <= _SOME:
             return None
@@ -68,7 +67,7 @@ def quantities(tally: Tally, hints: Hints) -> Guess | None:
         column = replace(column, kind="vector", unit="", other_units=units, width=len(units))
     column, decimal, doubt = _with_marks(column, found, (read | apart) & tally.written)
     no_numbers = frozenset(pc.utf8_lower(tally.values.filter(phrases)).to_pylist())
-    return Guess(column, decimal, doubt, tally.blanks, no_numbers, notes=notes)
+    return Guess(column, decimal, doubt, tally.blanks, no_numbers, notes=_notes(found, counts, column))
 
 
 def _enough(
@@ -206,6 +205,7 @@ def _notes(found: Quantities, counts: np.ndarray, column: Column) -> tuple[Note,
         source = f", also converted from {listed(converted)}," if converted else ""
         notes.append(Note(f"the unit {column.unit!r}{source}", "--units"))
     for shown, what in (
+        (column.kind == "vector", "one feature for each unit"),
         (column.minutes_first, "12:30 as minutes and seconds"),
         (column.magnitudes, "magnitudes such as K and M multiplied out"),
         (any(affix.bound for affix in seen), "a bound such as <5 or 5+ as its number"),

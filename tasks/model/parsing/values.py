@@ -34,7 +34,7 @@ from tasks.model.parsing.spelling import Spelling, choose_numbers
 from tasks.model.parsing.units import conversion
 from tasks.model.parsing.vectors import pack, read_vector
 
-EXPECTED = {"numeric": "must be a number", "datetime": "must be a date", "vector": "must be a list of numbers"}
+_EXPECTED = {"numeric": "must be a number", "datetime": "must be a date", "vector": "must be a list of numbers"}
 NUMBER_TYPES = (Real, Decimal, np.bool_)
 _TIME_TYPES = (datetime.timedelta, np.timedelta64, datetime.time)
 _NONE = np.empty(0, int)
@@ -51,7 +51,7 @@ def expected(column: Column) -> str:
     if column.kind == "vector" and not column.other_units:
         return f"must be a list of {column.width} numbers"
     units = column.other_units if column.kind == "vector" else [column.unit] if column.unit else []
-    return f"must be a number in {' or '.join(map(repr, units))}" if units else EXPECTED[column.kind]
+    return f"must be a number in {' or '.join(map(repr, units))}" if units else _EXPECTED[column.kind]
 
 
 def with_options(
