@@ -4,12 +4,13 @@ To add a model to the search, give it an entry in the catalogue and a row in `PO
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mlalgos.catalogue import MODELS
 from mlalgos.catalogue.classical import EXACT_KERNEL_ROWS
 from mlalgos.catalogue.ensembles import MANY_CLASSES
 from mlalgos.catalogue.method import Encoding, Params, Shape
+from mlalgos.catalogue.representations import widened
 
 # Whether resampling and reducing help is asked of these two: on the quickest model, and on this one given time.
 ABLATED_RESAMPLER, ABLATED_REDUCER, ABLATED_MODEL = "smote", "pca", "lightgbm"
@@ -31,6 +32,8 @@ class Problem:
     imbalanced: bool = False
     skewed: bool = False  # a target that is never negative and has a long right tail
     has_text: bool = False
+    has_codes: bool = False  # that bear on the target
+    representations: tuple[str, ...] = ()  # those that a row is given, unless it is plain
 
     @property
     def small(self) -> bool:
@@ -49,16 +52,24 @@ class Row:
     encoding: Encoding | None = None  # in place of the model's own
     when: Callable[[Problem], bool] = lambda problem: True
     log_target: bool = False
+    codes: bool = False  # it is given the representation of codes too
+    plain: bool = False  # it is given none
 
     def turn(self, problem: Problem) -> int | None:
         if not MODELS[self.model].path(problem.shape.classes > 0) or not self.when(problem):
+            return None
+        if self.codes and not problem.has_codes:
             return None
         if problem.shape.classes >= MANY_CLASSES:
             return self.many_classes
         return self.small if problem.small else self.large
 
     def params(self, problem: Problem) -> Params:
-        return self.settings(problem) if callable(self.settings) else self.settings
+        shown = replace(problem, shape=widened(problem.shape, self.representations(problem)))
+        return self.settings(shown) if callable(self.settings) else self.settings
+
+    def representations(self, problem: Problem) -> tuple[str, ...]:
+        return () if self.plain else ("codes",) * self.codes + problem.representations
 
 
 def _small(problem: Problem) -> bool:
@@ -67,6 +78,11 @@ def _small(problem: Problem) -> bool:
 
 def _has_text(problem: Problem) -> bool:
     return problem.has_text
+
+
+def _represented_without_words(problem: Problem) -> bool:
+    """Among a thousand word counts the plain trees are slow, and far behind."""
+    return bool(problem.representations) and not problem.has_text
 
 
 def _skewed(problem: Problem) -> bool:
@@ -117,6 +133,12 @@ def _crossed(problem: Problem) -> Params:
     return {"crosses": 20, "num_leaves": leaves, **_few_columns(problem)}
 
 
+def _among_means(problem: Problem) -> Params:
+    """Random cuts, since the best cut of a noisy mean target is mostly luck."""
+    trees = {"categorical": (), "extra_trees": True, "min_child_samples": 10, "overshoot": 1.3}
+    return {**trees, "colsample_bytree": round(min(0.5, 50 / problem.shape.width), 3), "learning_rate": 0.05}
+
+
 def _shallow(problem: Problem) -> Params:
     return {"num_leaves": 12, **_few_columns(problem)}
 
@@ -138,7 +160,11 @@ PORTFOLIO = (
     Row("logistic",         10,   10,   10),
     Row("ridge",            10,   10,   None),
     Row("lightgbm",         20,   20,   100),
-    Row("naive_bayes",      30,   30,   30,   when=_has_text),
+    Row("lightgbm",         23,   23,   85,   _among_means, codes=True),
+    Row("logistic",         26,   26,   26,   {"C": 0.01}, codes=True),
+    Row("ridge",            26,   26,   None, codes=True),
+    Row("naive_bayes",      30,   30,   30,   when=_has_text, plain=True),
+    Row("lightgbm",         35,   35,   None, when=_represented_without_words, plain=True),
     Row("lightgbm",         40,   40,   None, _ordinal),
     Row("gaussian_process", 50,   50,   40,   when=_moderate),
     Row("lightgbm",         60,   90,   90,   _rotated),

@@ -17,6 +17,19 @@ Work = dict[str, float]
 
 
 @dataclass(frozen=True)
+class Contents:
+    """How many columns of each kind a table has for the representations to work on."""
+
+    codes: int = 0  # categories, and whole numbers that repeat
+    texts: int = 0  # names too
+    words_a_row: float = 0
+    counted_words: int = 0  # the columns of the codes that count one word each
+    embedded: int = 0
+    dates: int = 0
+    places: int = 0
+
+
+@dataclass(frozen=True)
 class Shape:
     """The rows that a method is about to be fitted on."""
 
@@ -29,6 +42,7 @@ class Shape:
     names: tuple[str, ...] = ()
     seed: int = 0
     seconds: float | None = None  # for one fit, under a time limit
+    contents: Contents = Contents()
 
     @property
     def outputs(self) -> int:

@@ -35,6 +35,8 @@ class Settings(JobSettings, NoticeSettings, CheckSettings):
     models: Names = option([], "A,B", "models to compare, by name or import path (default: a portfolio)")
     resamplers: Names = option([], "A,B", "resamplers to compare")
     reducers: Names = option([], "A,B", "reducers to compare")
+    representations: Names = option([], "A,B", "representations to compare, or none (default: those that may help)")
+    text_model: Text | None = option(None, "NAME", "sentence embeddings from a folder, a Hugging Face name, or default")
     params: dict[str, dict[str, Any]] = option({}, "METHOD.KEY=VALUE", "a hyper-parameter, or a list to compare")
     multiclass: Literal["native", "ovr", "ovo"] = option("native", "", "how classifiers take many classes")
     exhaustive: bool = option(False, "", "exactly the named grid on every fold: no racing, tuning or blending")

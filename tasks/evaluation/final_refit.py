@@ -21,6 +21,8 @@ def fitter_of_all_rows(training: TrainingSet) -> FoldFitter:
     data, train, searched = training.data, training.split.train, training.fitter
     frame = data.frame[data.named("feature")]
     featurizer = Featurizer(searched.featurizer.columns, frame)
+    # The winner may need the tested model's texts, though more rows would choose others.
+    featurizer.texts, featurizer.text_model = searched.featurizer.texts, searched.featurizer.text_model
     # The same folds, so that settings which follow from a fold's size stay as they were tested.
     folds = [Fold(train[fold.train], train[fold.valid]) for fold in searched.folds]
     fitter = FoldFitter(featurizer, featurizer.transform(frame), Rows.of(data), folds, searched.labels, searched.seed)

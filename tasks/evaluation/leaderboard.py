@@ -7,6 +7,7 @@ import numpy as np
 
 from mlalgos.catalogue import BASELINE_MODEL
 from schemas.results import Effect, Row
+from tasks.evaluation.representation_gain import representation_effects
 from tasks.metrics.blending import Blender
 from tasks.metrics.bootstrap import Comparison
 from tasks.metrics.out_of_fold import OutOfFold, OutOfFoldScorer
@@ -61,7 +62,10 @@ class Leaderboard:
         # Plain candidates first: they are in terms of the user's own rows and columns.
         for entry in sorted(
             self.leaders,
-            key=lambda e: e is not self.winner and (e.row.resampler != "none" or "encoding" in e.row.params),
+            key=lambda e: (
+                e is not self.winner
+                and (e.row.resampler != "none" or bool({"encoding", "representations"} & e.row.params.keys()))
+            ),
         ):
             if entry.trial is None or (candidate := entry.trial.candidate).is_baseline:
                 continue
@@ -204,4 +208,5 @@ def _effects(entries: list[Entry], comparison: Comparison) -> list[Effect]:
                             Effect(method=step.name, model=plain.label, gain=gain, interval=interval),
                         )
                     )
-    return [effect for _, effect in sorted(found, key=lambda item: -item[0])]
+    steps = [effect for _, effect in sorted(found, key=lambda item: -item[0])]
+    return representation_effects(dict(scored.values()), comparison) + steps

@@ -11,6 +11,7 @@ from schemas.errors import counted
 from schemas.figures import number, span
 from schemas.results import CautiousScore, Effect
 from tasks.evaluation.leaderboard import Leaderboard
+from tasks.evaluation.representation_gain import is_of_representations, what_made_the_difference
 from tasks.evaluation.testing import TestScores
 from tasks.metrics.definitions import Predictions, all_scores, class_rates
 from tasks.metrics.out_of_fold import OutOfFoldScorer
@@ -63,7 +64,8 @@ def write_verdict(
         lines.append(
             f"{finished[1].row.label} scores a little better, but not once its luck as the best of many is taken off."
         )
-    lines += _unfinished(leaderboard) + _effects(leaderboard.effects)
+    lines += _unfinished(leaderboard) + what_made_the_difference(leaderboard.effects)
+    lines += _effects([effect for effect in leaderboard.effects if not is_of_representations(effect)])
     if metric in test.scores and test.scored is not None:
         lines.append(
             f"On {len(test.scored.y):,} unseen test rows{_like_training(cautious)}, "

@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.features import Features, Featurizer
 from tasks.model.encoding.ordinal import OrdinalEncoder
+from tasks.model.encoding.targets import Targets
 
 _DIMENSIONS = 30
 _BLOCK_CELLS = 2_000_000
@@ -20,9 +21,7 @@ class Space:
 
     def __init__(self, featurizer: Featurizer, features: Features) -> None:
         self.ordinal_encoder = OrdinalEncoder()
-        codes = self.ordinal_encoder.fit_transform(
-            featurizer, features, np.zeros(len(features)), 0, np.zeros(len(features))
-        )
+        codes = self.ordinal_encoder.fit_transform(featurizer, features, Targets.none(len(features)))
         numeric = np.setdiff1d(
             np.arange(codes.shape[1]), [*self.ordinal_encoder.categorical, *self.ordinal_encoder.words]
         )

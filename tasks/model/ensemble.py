@@ -32,9 +32,13 @@ class Ensemble:
     decision: Decision
     floor: float | None = None  # the least number that a member may predict
 
+    def uses(self, representation: str) -> bool:
+        return any(representation in member.pipelines[0].representations for member in self.members)
+
     def values(self, features: Features) -> np.ndarray:
         """Calibrated probabilities, or the predicted numbers."""
-        step = max(200, _BLOCK_CELLS // (features.values.shape[1] + (0 if features.words is None else 1_000)))
+        widest = max(pipeline.width for member in self.members for pipeline in member.pipelines)
+        step = max(200, _BLOCK_CELLS // max(1, features.values.shape[1], widest))
         return np.concatenate(
             [self._block(features.take(slice(start, start + step))) for start in range(0, len(features), step)]
         )

@@ -1,6 +1,6 @@
 """One candidate, fitted on one set of rows: the steps from features to an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import softmax
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.features import Features
 from tasks.model.encoding.ordinal import OrdinalEncoder
+from tasks.model.representations.registry import Encoder
 from tasks.model.user_code import UserCode
 
 
@@ -26,6 +27,7 @@ class Pipeline:
     user_code: UserCode | None = None  # set where the estimator is the user's own
     keeps_rows: bool | None = None  # whether it holds encoded training rows; unknown of the user's own estimator
     charts: tuple[str, ...] = ()  # what a report can draw of it
+    representations: dict[str, Encoder] = field(default_factory=dict)  # their columns follow the codes
 
     def predict(self, features: Features, shared: dict[Any, np.ndarray] | None = None) -> np.ndarray:
         """Numbers, or each class's uncalibrated share."""
@@ -34,13 +36,19 @@ class Pipeline:
     def encode(self, features: Features, shared: dict[Any, np.ndarray]) -> np.ndarray:
         if self.ordinal_encoder is None:
             return features.values
-        if self.rows not in shared:
-            shared[self.rows] = self.ordinal_encoder.transform(features)
+        words = bool(self.ordinal_encoder.words)
+        steps: dict[Any, Encoder] = {words: self.ordinal_encoder} | self.representations
+        for name, step in steps.items():
+            if (self.rows, name) not in shared:
+                shared[self.rows, name] = step.transform(features)
+        if (codes := (self.rows, tuple(steps))) not in shared:
+            blocks = [shared[self.rows, name] for name in steps]
+            shared[codes] = np.hstack(blocks) if self.representations else blocks[0]
         if self.dense_encoder is None:
-            return shared[self.rows]
-        if (key := (self.rows, self.dense_encoder.encoding)) not in shared:
+            return shared[codes]
+        if (key := (codes, self.dense_encoder.encoding)) not in shared:
             # In float64, a row's answer does not depend on the batch that BLAS sums it in.
-            shared[key] = self.dense_encoder.transform(shared[self.rows]).astype(float)
+            shared[key] = self.dense_encoder.transform(shared[codes]).astype(float)
         return shared[key] if self.reducer is None else self.reducer.transform(shared[key])
 
     def answer(self, X: np.ndarray) -> np.ndarray:
@@ -65,6 +73,11 @@ class Pipeline:
         every = np.zeros((len(X), self.classes))
         every[:, np.asarray(self.estimator.classes_, int)] = shares
         return every
+
+    @property
+    def width(self) -> int:
+        """Of the codes and the representations."""
+        return len(self.ordinal_encoder.names) if self.ordinal_encoder else 0
 
     @property
     def names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Wrap a predictor with all that it needs to read raw rows."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,9 @@ _BACKGROUND_ROWS, _FEWEST_BACKGROUND_ROWS, _BACKGROUND_CELLS = 2_048, 128, 250_0
 def table_model(
     audit: Audit, rows: np.ndarray, featurizer: Featurizer, predictor: Any, settings: TableSettings
 ) -> TableModel:
+    if isinstance(predictor, Ensemble) and not predictor.uses("embeddings"):
+        featurizer = copy(featurizer)
+        featurizer.text_model = None
     sample = rows[:: len(rows) // _PROFILE_ROWS + 1]
     profiles = [
         Profile.of(column, audit.frame[column.name].iloc[sample], featurizer.vocabularies.get(column.name))

@@ -40,12 +40,9 @@ def field_charts(leaderboard: Leaderboard, metric: str) -> list[Chart]:
             {"label": f"{e.method} on {e.model}", "value": e.gain, "low": e.interval[0], "high": e.interval[1]}
             for e in effects
         )
-        note = "The same model on the same rows, with and without. A line that crosses zero shows no clear effect."
-        charts.append(
-            Chart(
-                "effects", "bars", "Did resampling or reducing help?", note, data, f"Gain in {metric} (right is better)"
-            )
-        )
+        note = "The same rows, with and without; a representation is set against the best candidate that lacks it. "
+        note += "A line that crosses zero shows no clear effect."
+        charts.append(Chart("effects", "bars", "What helped?", note, data, f"Gain in {metric} (right is better)"))
     return charts
 
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from mlalgos.base import standardised
 from schemas.limits import RARE_SHARE
 from tasks.evaluation.testing import scored_by
 from tasks.metrics.definitions import Metric
-from tasks.model.encoding.features import WORD_SLOTS, Features
+from tasks.model.encoding.features import Features
 from tasks.model.ensemble import Ensemble
+from tasks.model.explanation.background import ColumnMixer
 from tasks.preprocessing.sampling import sample_rows
 from tasks.reporting.chart import Chart, curve
 from tasks.training.fold_fitter import FoldFitter
@@ -34,7 +34,7 @@ def explain(fitter: FoldFitter, ensembles: dict[int, Ensemble], metric: Metric, 
         rows = _sample(fitter, fitter.folds[fold].valid, rows_each)
         samples.append(features := fitter.features.take(rows))
         versions = [features, *(_shuffled(fitter, features, name, random.permutation(len(rows))) for name in names)]
-        scored = scored_by(ensemble, _stacked(versions), np.tile(fitter.rows.y[rows], len(versions)))
+        scored = scored_by(ensemble, Features.stack(versions), np.tile(fitter.rows.y[rows], len(versions)))
         scores = np.array(
             [metric.score(scored, slice(i * len(rows), (i + 1) * len(rows))) for i in range(len(versions))]
         )
@@ -78,20 +78,10 @@ def _sample(fitter: FoldFitter, rows: np.ndarray, most: int) -> np.ndarray:
 
 
 def _shuffled(fitter: FoldFitter, features: Features, name: str, order: np.ndarray) -> Features:
-    source, values, words = fitter.featurizer, features.values.copy(), features.words
-    columns = [column for column, origin in enumerate(source.sources) if origin == name]
-    values[:, columns] = values[order[:, None], columns]
-    if words is not None and name in source.texts:
-        parts = [words[:, index * WORD_SLOTS : (index + 1) * WORD_SLOTS] for index in range(len(source.texts))]
-        words = sparse.hstack(
-            [part[order] if text == name else part for text, part in zip(source.texts, parts, strict=True)], "csr"
-        )
-    return Features(values, words)
-
-
-def _stacked(versions: list[Features]) -> Features:
-    words = None if versions[0].words is None else sparse.vstack([version.words for version in versions], "csr")
-    return Features(np.vstack([version.values for version in versions]), words)
+    shuffled = [column.name == name for column in fitter.featurizer.columns]
+    return ColumnMixer(fitter.featurizer).mix(
+        features, np.where(shuffled, order[:, None], np.arange(len(order))[:, None])
+    )
 
 
 def _dependence(fitter: FoldFitter, ensemble: Ensemble, features: Features, column: int) -> Chart | None:
@@ -104,7 +94,7 @@ def _dependence(fitter: FoldFitter, ensemble: Ensemble, features: Features, colu
         grid = np.unique(known.quantile(np.linspace(0.02, 0.98, _GRID + 3), "nearest").dropna())
     if len(grid) < 2:
         return None
-    stacked = _stacked([features] * len(grid))
+    stacked = Features.stack([features] * len(grid))
     stacked.values[:, column] = np.repeat(grid, len(features))
     means = ensemble.values(stacked).reshape(len(grid), len(features), -1).mean(axis=1)
     labels = fitter.labels

@@ -7,6 +7,7 @@ from mlalgos.catalogue import RESAMPLERS
 from tasks.metrics.definitions import Scored
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.ordinal import OrdinalEncoder
+from tasks.model.encoding.targets import Targets
 from tasks.preprocessing.sampling import sample_rows
 from tasks.reporting.chart import Chart, by_class
 from tasks.training.fold_fitter import FoldFitter
@@ -59,7 +60,7 @@ def row_charts(fitter: FoldFitter, rows: np.ndarray, seen: Scored, leading: list
             Chart("leading", "points", "The two leading numeric columns", f"{len(y):,} rows.", data, names[0], names[1])
         )
     ordinal = OrdinalEncoder()
-    codes = ordinal.fit_transform(fitter.featurizer, features, np.zeros(len(y)), 0, np.zeros(len(y)))
+    codes = ordinal.fit_transform(fitter.featurizer, features, Targets.none(len(y)))
     dense = DenseEncoder("ranked", ordinal, codes).transform(codes)
     if min(dense.shape) >= 2:
         x, z = PCA(2, random_state=0).fit_transform(dense).T

@@ -12,6 +12,7 @@ import cloudpickle
 import numpy as np
 
 from schemas.model_info import ModelInfo
+from tasks.model.encoding.text_model import TEXT_LIBRARIES, TextModel
 from tasks.model.table_model import TableModel
 from tasks.model.user_code import UserCode
 from tasks.runtime.versions import MODEL_LIBRARIES, ROOT
@@ -34,6 +35,8 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, UserCode):
             self.packages |= value.libraries
             self.saved_packages |= value.packages
+        if isinstance(value, TextModel):
+            self.packages.update(TEXT_LIBRARIES)
         return super().reducer_override(value)
 
 

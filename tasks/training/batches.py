@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,21 @@ from cachetools import LRUCache
 
 from mlalgos.catalogue import REDUCERS, RESAMPLERS
 from mlalgos.catalogue.method import Shape
+from mlalgos.catalogue.representations import counts_words
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.features import Features, Featurizer
 from tasks.model.encoding.ordinal import OrdinalEncoder
+from tasks.model.encoding.targets import Targets
 from tasks.model.parsing.levels import Vocabulary
 from tasks.model.pipeline import Pipeline
+from tasks.model.representations.registry import ENCODERS, Encoder
 from tasks.preprocessing.sampling import sample_rows
 from tasks.preprocessing.splits import Rows
 from tasks.runtime.versions import digest
 from tasks.training.candidates import NONE, Candidate, Step
 
 _CACHE_BYTES, _CACHE_NODES = 200_000_000, 500
+_PARTS, _PARTS_IN_TIME = 5, 8
 
 
 @dataclass(frozen=True)
@@ -72,18 +77,18 @@ class BatchMaker:
         pipeline, encoding = Pipeline(None, self._rows.classes, rows=digest(train)), candidate.encoded_as
         if encoding == "raw":
             return pipeline, Batch(self._features.values[train], self._rows.y[train])
-        ordinal, codes = self._node((pipeline.rows,), lambda: self._code(train))
-        pipeline.ordinal_encoder = ordinal
+        ordinal, codes = self._represent(candidate.representations, train, pipeline)
+        pipeline.ordinal_encoder, shown = ordinal, (pipeline.rows, candidate.representations)
 
         def resampled() -> Node:
             batch = self.hold_out(codes.X, train) if stops else codes
             return None, self.resample(candidate.resampler, tuple(ordinal.categorical), batch)
 
-        key = (pipeline.rows, stops, repr(candidate.resampler))
+        key = (shown, stops, repr(candidate.resampler))
         _, batch = self._node(key, resampled)
         if encoding == "codes":
             return pipeline, batch
-        encoder, _ = self._node((pipeline.rows, encoding), lambda: (DenseEncoder(encoding, ordinal, codes.X), None))
+        encoder, _ = self._node((shown, encoding), lambda: (DenseEncoder(encoding, ordinal, codes.X), None))
         pipeline.dense_encoder = encoder
         _, dense = self._node((*key, encoding), lambda: (None, batch.through(encoder.transform)))
         if candidate.reducer == NONE:
@@ -100,11 +105,29 @@ class BatchMaker:
                 self._nodes[key] = node
         return node
 
-    def _code(self, train: np.ndarray) -> Node:
-        ordinal, y = OrdinalEncoder(), self._rows.y[train]
-        parts = pd.util.hash_array(self._rows.units[train] + self._seed) % np.uint64(5)
-        codes = ordinal.fit_transform(self._featurizer, self._features.take(train), y, self._rows.classes, parts)
-        return ordinal, Batch(codes, y)
+    def _represent(self, names: tuple[str, ...], train: np.ndarray, pipeline: Pipeline) -> tuple[OrdinalEncoder, Batch]:
+        """The codes with these representations' columns after them. The pipeline is given their encoders."""
+        words = counts_words(names) and bool(self._featurizer.counted)
+        ordinal, codes = self._node((pipeline.rows, "ordinal", words), lambda: self._fit(OrdinalEncoder(words), train))
+        blocks = [codes.X]
+        for name in names:
+            encoder, batch = self._node((pipeline.rows, name), partial(self._fit, ENCODERS[name](), train))
+            pipeline.representations[name], ordinal = encoder, ordinal.followed_by(encoder.names)
+            blocks.append(batch.X)
+        return ordinal, Batch(np.hstack(blocks), codes.y) if names else codes
+
+    def _fit(self, encoder: Encoder, train: np.ndarray) -> Node:
+        columns = encoder.fit_transform(self._featurizer, self._features.take(train), self.targets(train))
+        return encoder, Batch(columns, self._rows.y[train])
+
+    def targets(self, train: np.ndarray) -> Targets:
+        """In parts that keep groups and copies whole; under `--time`, in the order of each one's last row."""
+        rows = self._rows.take(train)
+        if rows.time is None:
+            return Targets.of(rows.y, rows.classes, pd.util.hash_array(rows.units + self._seed) % np.uint64(_PARTS))
+        ends = pd.Series(rows.time).groupby(rows.units).transform("max").to_numpy()
+        parts = np.searchsorted(np.quantile(ends, np.arange(1, _PARTS_IN_TIME) / _PARTS_IN_TIME), ends)
+        return Targets.of(rows.y, rows.classes, parts, ordered=True)
 
     def hold_out(self, codes: np.ndarray, train: np.ndarray) -> Batch:
         """With rows set apart for early stopping, where there are enough."""

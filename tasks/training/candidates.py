@@ -8,10 +8,12 @@ from typing import Any
 
 from mlalgos.catalogue import BASELINE_MODEL, ENCODING_COSTS, MODELS, REDUCERS, RESAMPLERS
 from mlalgos.catalogue.method import Encoding, Method, ModelChart, Shape
+from mlalgos.catalogue.representations import REPRESENTATIONS, widened
 from schemas.errors import InputError, unknown
 from schemas.settings import Settings
 from tasks.runtime.versions import digest
 from tasks.training.own_models import OwnModel, is_own, load_own, own_name
+from tasks.training.text_models import check_text_model, text_model_version
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Step:
 
 
 NONE = Step("none")
+_SHARE_OF_REPRESENTATION = 0.4  # of its cost that one candidate bears, since a fold's candidates share it
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Candidate:
     log_target: bool = False
     multiclass: str = "native"
     own: OwnModel | None = None  # where the model is not the catalogue's
+    representations: tuple[str, ...] = ()
 
     @cached_property
     def key(self) -> str:
@@ -52,12 +56,15 @@ class Candidate:
     @property
     def charts(self) -> tuple[ModelChart, ...]:
         """What the report draws of it. With a reducer it stands for that reducer; without, for its model."""
+        if self.representations:
+            return ()  # its columns are not the user's
         return (self.method if self.reducer == NONE else REDUCERS[self.reducer.name]).charts
 
     @property
     def keeps_rows(self) -> bool | None:
         """None where only the user, whose estimator it is, can tell."""
-        return REDUCERS[self.reducer.name].keeps_rows or (None if self.own else self.method.keeps_rows)
+        represented = any(REPRESENTATIONS[name].keeps_rows for name in self.representations)
+        return represented or REDUCERS[self.reducer.name].keeps_rows or (None if self.own else self.method.keeps_rows)
 
     @property
     def encoded_as(self) -> Encoding:
@@ -69,16 +76,27 @@ class Candidate:
         """Every setting that departs from the defaults, under flat names."""
         flat = dict(self.model.params) | ({"encoding": self.encoding} if self.encoding else {})
         flat |= {"target": "log"} if self.log_target else {}
+        flat |= {"representations": ", ".join(self.representations)} if self.representations else {}
         for step in (self.resampler, self.reducer):
             flat |= {f"{step.name}.{key}": value for key, value in step.params.items()}
         return flat | ({"multiclass": self.multiclass} if self.multiclass != "native" else {})
 
     @property
     def complexity(self) -> float:
-        return self.method.complexity + 0.3 * (self.resampler != NONE) + 0.4 * (self.reducer != NONE)
+        return (
+            self.method.complexity
+            + 0.5 * bool(self.representations)
+            + 0.3 * (self.resampler != NONE)
+            + 0.4 * (self.reducer != NONE)
+        )
+
+    def _widened(self, codes: Shape, dense_width: int) -> tuple[Shape, int]:
+        wide = widened(codes, self.representations)
+        return wide, dense_width + wide.width - codes.width
 
     def shape(self, codes: Shape, dense_width: int) -> Shape:
         """Roughly what the model will be fitted on."""
+        codes, dense_width = self._widened(codes, dense_width)
         rows = codes.rows * RESAMPLERS[self.resampler.name].growth
         width = codes.width if self.encoded_as in ("raw", "codes") else dense_width
         width += 7 * min(codes.width, 100) if self.encoded_as == "bent" else 0
@@ -87,11 +105,16 @@ class Candidate:
 
     def cost(self, codes: Shape, dense_width: int) -> float:
         """Estimated seconds for one fit."""
-        shape, dense = self.shape(codes, dense_width), replace(codes, width=dense_width)
+        shape = self.shape(codes, dense_width)
+        shared = _SHARE_OF_REPRESENTATION * sum(REPRESENTATIONS[name].cost(codes) for name in self.representations)
+        codes, dense_width = self._widened(codes, dense_width)
+        dense = replace(codes, width=dense_width)
         seconds = self.method.cost(shape, self.method.settings(shape, self.model.params))
         seconds += RESAMPLERS[self.resampler.name].cost(codes, {}) + REDUCERS[self.reducer.name].cost(dense, {})
         kind, encoded = (self.encoded_as, codes) if self.encoded_as in ("raw", "codes") else ("scaled", dense)
-        return ENCODING_COSTS[kind](encoded, {}) + seconds * (codes.outputs if self.multiclass != "native" else 1)
+        return (
+            shared + ENCODING_COSTS[kind](encoded, {}) + seconds * (codes.outputs if self.multiclass != "native" else 1)
+        )
 
     def obstacle(self, codes: Shape, dense_width: int) -> str | None:
         """Why this combination is skipped, if it is."""
@@ -101,7 +124,13 @@ class Candidate:
             (RESAMPLERS[self.resampler.name], self.resampler),
             (REDUCERS[self.reducer.name], self.reducer),
         ]
-        widths = [self.shape(codes, dense_width).width, codes.width, dense_width]
+        for name in self.representations:
+            if not REPRESENTATIONS[name].width(codes):
+                return f"{name} needs {REPRESENTATIONS[name].needs}"
+            if self.encoded_as == "raw":
+                return f"{method.name} takes the columns as they are, and no representation"
+        wide, wide_dense = self._widened(codes, dense_width)
+        widths = [self.shape(codes, dense_width).width, wide.width, wide_dense]
         for (entry, step), width in zip(steps, widths, strict=True):
             if step != NONE and entry.path(classification) is None:
                 return f"{step.name} is for {'regression' if classification else 'classification'}"
@@ -151,6 +180,11 @@ def check_names(settings: Settings) -> None:
                 raise unknown(what, str(name), known)
             if name in known and (extra := known[name].extra) and not find_spec(extra):
                 raise InputError(f'{name} is an extra. Install it with: pip install ".[{extra}]"')
+    for name in settings.representations:
+        if name not in (known_names := [*REPRESENTATIONS, NONE.name]):
+            raise unknown("representation", str(name), known_names)
+    if settings.text_model:
+        check_text_model(settings.text_model)
     methods = [*MODELS, *RESAMPLERS, *REDUCERS, *(own_name(model) for model in settings.models if is_own(model))]
     for name in settings.params.keys() - set(methods):
         raise unknown("method in params:", name, methods)
@@ -163,4 +197,6 @@ def key_columns(settings: Settings) -> list[str]:
 
 
 def own_versions(settings: Settings) -> list[str]:
-    return [load_own(model).code.digest for model in settings.models if is_own(model)]
+    """Of what the settings name by a path: the user's estimators, and a text model."""
+    models = [load_own(model).code.digest for model in settings.models if is_own(model)]
+    return [*models, text_model_version(settings.text_model)]

@@ -18,6 +18,7 @@ from tasks.preprocessing.splits import Fold, Rows
 from tasks.runtime.versions import code_version, digest
 from tasks.training.batches import Batch, BatchMaker
 from tasks.training.candidates import NONE, Candidate
+from tasks.training.contents import contents_of
 
 ALL_ROWS = -1  # the fold number of a refit
 _TRAIN_SAMPLE = 1_000
@@ -54,19 +55,16 @@ class FoldFitter:
         self.labels, self.seed = labels, seed
         self.row_cap: int | None = None  # set when the clock cannot afford every row
         self.fit_seconds: float | None = None  # for the models that can stop at any time
+        self.contents = contents_of(featurizer, features)
         self.batches = BatchMaker(featurizer, features, rows, labels, seed)
 
     @cached_property
     def key(self) -> str:
-        words = (
-            ()
-            if self.features.words is None
-            else (self.features.words.data, self.features.words.indices, self.features.words.indptr)
-        )
         return digest(
             code_version(),
             self.features.values,
-            *words,
+            *(array for texts in self.features.texts for array in (texts.codes, *texts.corpus.arrays)),
+            self.featurizer.texts,
             self.featurizer.names,
             self.featurizer.levels,
             *vars(self.rows).values(),
@@ -77,9 +75,11 @@ class FoldFitter:
     @property
     def shape(self) -> Shape:
         """Roughly a fold's codes, for planning."""
-        width = len(self.featurizer.names) + (1_000 if self.featurizer.texts else 0)
+        width = len(self.featurizer.names) + self.contents.counted_words
         rows = min(len(self.folds[0].train), self.row_cap or len(self.rows.y))
-        return Shape(rows, width, self.rows.classes, names=tuple(self.featurizer.names), seed=self.seed)
+        return Shape(
+            rows, width, self.rows.classes, names=tuple(self.featurizer.names), seed=self.seed, contents=self.contents
+        )
 
     @cached_property
     def dense_width(self) -> int:
@@ -121,7 +121,7 @@ class FoldFitter:
         ), pipeline
 
     def predict(self, pipeline: Pipeline, rows: np.ndarray) -> np.ndarray:
-        step = max(1, 4_000_000 // self.dense_width)
+        step = max(1, 4_000_000 // max(self.dense_width, pipeline.width))
         parts = [
             pipeline.predict(self.features.take(rows[start : start + step])) for start in range(0, len(rows), step)
         ]

@@ -12,8 +12,13 @@ from tasks.training.candidates import NONE, Candidate, Step
 from tasks.training.own_models import is_own, load_own
 
 
-def named_grid(settings: Settings, classification: bool, models: list[Any]) -> list[Candidate]:
-    """Every combination of the models with the named resamplers and reducers, and of their listed settings."""
+def named_grid(
+    settings: Settings, classification: bool, models: list[Any], representations: list[tuple[str, ...]] | None = None
+) -> list[Candidate]:
+    """Every combination of the models with the named resamplers and reducers, and of their listed settings. Each is
+    made with each set of `representations`: by default, with each that the settings name, alone."""
+    if representations is None:
+        representations = [() if name == NONE.name else (name,) for name in settings.representations or [NONE.name]]
 
     def steps(names: list[str], known: dict[str, Method]) -> list[Step]:
         names = _expand(names, known, classification) or [NONE.name]
@@ -27,9 +32,17 @@ def named_grid(settings: Settings, classification: bool, models: list[Any]) -> l
         base = Candidate(Step(own.name if own else model), own=own)
         if not base.is_baseline:
             grid += [
-                replace(base, model=step, resampler=resampler, reducer=reducer, multiclass=settings.multiclass)
+                replace(
+                    base,
+                    model=step,
+                    resampler=resampler,
+                    reducer=reducer,
+                    multiclass=settings.multiclass,
+                    representations=shown,
+                )
                 for step in variants(base.model.name, settings, None if own else base.method, classification)
                 for resampler, reducer in pairs
+                for shown in representations
             ]
     return grid
 

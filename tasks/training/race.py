@@ -21,6 +21,7 @@ class Race:
         if candidate.key not in self.trials:
             shape = self.fitter.shape, self.fitter.dense_width
             names = [step.name for step in (candidate.model, candidate.resampler, candidate.reducer) if step != NONE]
+            names += candidate.representations
             namesakes = sum(trial.label.partition(" #")[0] == " + ".join(names) for trial in self.trials.values())
             trial = Trial(candidate, " + ".join(names) + (f" #{namesakes + 1}" if namesakes else ""), 0)
             try:

@@ -9,6 +9,7 @@ import numpy as np
 from schemas.columns import Finding
 from schemas.errors import RunError
 from tasks.model.pipeline import Pipeline
+from tasks.model.representations.registry import Encoder
 from tasks.training.fit_runner import FitRunner
 from tasks.training.fold_fitter import ALL_ROWS, Fit
 from tasks.training.trials import TrialResult
@@ -47,11 +48,15 @@ def refit(
     if by_time and lost:
         raise RunError(f"{lost[0]}. Raise --fit-limit, or leave it out.")
     loaded: dict[tuple[TrialResult, int], Pipeline] = {}
+    encoders: dict[tuple[str, str], Encoder] = {}
 
     def pipeline(trial: TrialResult, fold: int) -> Pipeline:
         if (trial, fold) not in loaded:
             fit = refits[trial] if fold == ALL_ROWS else trial.fits[fold]
-            loaded[trial, fold] = runner.pipeline(trial.candidate, fold, fit)
+            loaded[trial, fold] = found = runner.pipeline(trial.candidate, fold, fit)
+            # Each pipeline was stored with its own copy of the encoders that a fold's members share.
+            for name, encoder in found.representations.items():
+                found.representations[name] = encoders.setdefault((found.rows, name), encoder)
         return loaded[trial, fold]
 
     scored = np.cumsum([len(fold.valid) for fold in folds])

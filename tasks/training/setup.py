@@ -17,6 +17,8 @@ from tasks.runtime.progress import announce
 from tasks.training.candidates import Candidate, Step
 from tasks.training.deadlines import Deadlines
 from tasks.training.fold_fitter import FoldFitter
+from tasks.training.portfolio import usual_representations
+from tasks.training.text_models import load_text_model
 from tasks.validation.dataset import Dataset
 
 
@@ -49,6 +51,9 @@ def make_fitter(
     names = data.named("feature")
     frame = data.frame[names].iloc[split.train]
     featurizer = Featurizer([data.columns[name] for name in names], frame)
+    if settings.text_model and featurizer.texts:
+        announce("Embedding the texts")
+        featurizer.text_model = load_text_model(settings.text_model)
     fitter = FoldFitter(
         featurizer, featurizer.transform(frame), scorer.rows, split.folds, data.target.labels, settings.seed
     )
@@ -58,7 +63,7 @@ def make_fitter(
         fitter.fit_seconds = None if settings.exhaustive else math.ceil(2 * room) / 2
         # Where the classes are many a network leads, whose cost hardly grows with them.
         classes = fitter.rows.classes if fitter.rows.classes < MANY_CLASSES else 3
-        leader = Candidate(Step(SAMPLED_FOR))
+        leader = Candidate(Step(SAMPLED_FOR), representations=usual_representations(fitter, settings))
         while fitter.shape.rows > 2_000 and leader.cost(replace(fitter.shape, classes=classes), 0) > room:
             fitter.row_cap = int(fitter.shape.rows / 1.5)
     return fitter

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from tasks.model.encoding.features import WORD_SLOTS, Features, Featurizer
+from tasks.model.encoding.features import Features, Featurizer
 
 _ALIKE = 8
 _SORTED_COLUMNS = 100
@@ -22,20 +21,14 @@ class ColumnMixer:
     def mix(self, rows: Features, picks: np.ndarray) -> Features:
         """`picks` is new rows x user's columns, and names the row that each cell comes from."""
         values = rows.values[picks[:, self.owners], np.arange(len(self.owners))]
-        if rows.words is None:
-            return Features(values)
-        stretches = [
-            rows.words[:, number * WORD_SLOTS : (number + 1) * WORD_SLOTS][picks[:, column]]
-            for number, column in enumerate(self.texts)
-        ]
-        return Features(values, sparse.hstack(stretches, "csr"))
+        texts = (own.take(picks[:, column]) for own, column in zip(rows.texts, self.texts, strict=True))
+        return Features(values, tuple(texts))
 
     def placed_in(self, host: Features, rows: Features, column: int) -> Features:
         """The one row `host`, once with each of `rows`' cells of the column."""
-        words = None if rows.words is None else sparse.vstack([host.words, rows.words], "csr")
         picks = np.zeros((len(rows), self.columns), int)
         picks[:, column] = np.arange(1, len(rows) + 1)
-        return self.mix(Features(np.vstack([host.values, rows.values]), words), picks)
+        return self.mix(Features.stack([host, rows]), picks)
 
 
 def background_rows(featurizer: Featurizer, rows: Features) -> Features:
