@@ -14,6 +14,8 @@ from sklearn.model_selection import train_test_split
 PEERS = ["autogluon_best", "autogluon_medium", "flaml"]
 # Never looked at while the search was tuned.
 HELD_OUT = {"credit_approval", "bank_marketing", "ozone", "page_blocks", "concrete"}
+HELD_OUT |= {"employee_salaries", "midwest_survey", "bike_hourly"}
+MARGIN = 0.005  # added to both errors, so that two that are nearly 0 make no large ratio
 
 
 def error(task, truth, predictions):
@@ -26,9 +28,9 @@ def error(task, truth, predictions):
     return log_loss(truth.astype(str), shares / shares.sum(axis=1, keepdims=True), labels=labels)
 
 
-def measure(tool, entry, table, seconds):
+def measure(tool, entry, table, seconds, split_seed):
     strata = None if entry.task == "regression" else table[entry.target]
-    train, test = train_test_split(table, test_size=1 / 3, random_state=0, stratify=strata)
+    train, test = train_test_split(table, test_size=1 / 3, random_state=split_seed, stratify=strata)
     with tempfile.TemporaryDirectory() as name:
         train_file, test_file, out = (Path(name) / f"{part}.parquet" for part in ("train", "test", "out"))
         train.to_parquet(train_file, index=False)
@@ -41,9 +43,28 @@ def measure(tool, entry, table, seconds):
             times["seconds"] = times["run"] + timed([*FOLDWISE, "predict", test_file, "--out", out, *store])[0]
         else:
             script = [peer_python(tool.split("_")[0]), HERE / "peers" / "fit_and_predict.py"]
-            job = [tool, train_file, test_file, entry.target, entry.task, 60, out]
+            job = [tool, train_file, test_file, entry.target, entry.task, seconds, out]
             times = {"seconds": timed([*script, *job], cwd=name)[0]}
         return {"error": error(entry.task, test[entry.target], pd.read_parquet(out)), **times}
+
+
+def error_ratios(errors):
+    """Foldwise's error over each peer's, and over that of the best peer on each table."""
+    peers = errors.drop(columns="foldwise")
+    return (peers.assign(best_peer=peers.min(axis=1)) + MARGIN).rdiv(errors["foldwise"] + MARGIN, axis=0)
+
+
+def over_tables(ratios):
+    """The median too, since a few tables sway the mean."""
+    held = ratios.index.isin(HELD_OUT)
+    parts = {"all": ratios} | ({"tuned on": ratios[~held], "held out": ratios[held]} if 0 < held.mean() < 1 else {})
+    figures = {
+        name: pd.DataFrame(
+            {"geometric mean": np.exp(np.log(part).mean()), "median": part.median(), "worst": part.max()}
+        ).T
+        for name, part in parts.items()
+    }
+    return pd.concat(figures)
 
 
 def summarise(results):
@@ -51,11 +72,10 @@ def summarise(results):
     print(errors.round(4).to_string(), seconds.round(1).to_string(), sep="\n\n")
     if "foldwise" not in errors:
         return
-    ratios = np.log(errors.drop(columns="foldwise") + 0.005).rsub(np.log(errors["foldwise"] + 0.005), axis=0)
-    held = ratios.index.isin(HELD_OUT)
-    parts = {"all": ratios} | ({"tuned on": ratios[~held], "held out": ratios[held]} if held.any() else {})
-    print("\nFoldwise's error ratio against")
-    print(pd.DataFrame({name: np.exp(part.mean()) for name, part in parts.items()}).round(3).to_string())
+    if len(errors.columns) > 1:
+        ratios = error_ratios(errors)
+        print("\nFoldwise's error ratio against\n" + ratios.round(3).to_string())
+        print("\n" + over_tables(ratios).round(3).to_string())
     print("\nMean seconds a table\n" + seconds.mean().round(1).to_string())
     print(f"Foldwise's longest run, without predicting: {results['run'].max():.1f} s")
 
@@ -67,14 +87,17 @@ if __name__ == "__main__":
     parser.add_argument("--tools", nargs="*", default=["foldwise", *PEERS])
     parser.add_argument("--reuse-peers", action="store_true", help="take the peers' figures from their last run")
     parser.add_argument("--seconds", type=float, default=30, help="Foldwise's time limit")
+    parser.add_argument("--peer-seconds", type=float, default=60, help="the peers' time limit")
+    parser.add_argument("--split-seed", type=int, default=0, help="draws the third of the rows that is predicted")
     args = parser.parse_args()
     (SCRATCH / "results").mkdir(parents=True, exist_ok=True)
     rows = []
     for entry, table in tables(args.folder, args.tables):
         for tool in args.tools:
-            kept = SCRATCH / "results" / f"{entry.name}.{tool}.json"
+            seconds = args.peer_seconds if tool in PEERS else args.seconds
+            kept = SCRATCH / "results" / f"{entry.name}.{tool}.{seconds:g}s.{args.split_seed}.json"
             if not (args.reuse_peers and tool in PEERS and kept.exists()):
-                kept.write_text(json.dumps(measure(tool, entry, table, args.seconds)))
+                kept.write_text(json.dumps(measure(tool, entry, table, seconds, args.split_seed)))
             rows.append({"table": entry.name, "tool": tool, **json.loads(kept.read_text())})
             print(rows[-1], flush=True)
     summarise(pd.DataFrame(rows))
