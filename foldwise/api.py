@@ -6,13 +6,13 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from html import escape
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from foldwise.packages import own_packages
+from foldwise.packages import in_this_process, own_packages
+from foldwise.progress import progress_line
+from foldwise.results import Result, RunResult
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,69 +27,21 @@ InputError.__module__ = RunError.__module__ = "foldwise"
 _WARNED = ("drift", "bad_value", "bad_rows", "unknown_label", "rough_reasons", "degraded", "notice_failed")
 
 
-class Result(dict[str, Any]):
-    """What `--json` prints, with its keys also as attributes: `result.winner.model`, `result["test"]["roc_auc"]`."""
+def run(data: Any = None, target: Any = None, **options: Any) -> RunResult:
+    """Compare candidates on a file, a pipeline file, a database URL or a DataFrame, and register the winner.
 
-    def __init__(self, content: dict[str, Any]) -> None:
-        super().__init__({key: _wrapped(value) for key, value in content.items()})
-
-    def __getattr__(self, key: str) -> Any:
-        try:
-            return self[key]
-        except KeyError:
-            raise AttributeError(key) from None
-
-    def __repr__(self) -> str:
-        return "\n".join([*self["verdict"], f"Report: {self['report']}"]) if "verdict" in self else super().__repr__()
-
-    def _repr_html_(self) -> str | None:
-        if not (rows := self.get("leaderboard") or self.get("columns")):
-            return None
-        import pandas as pd
-
-        shown = (
-            "label",
-            "mean",
-            "interval",
-            "tied",
-            "status",
-            "clusterer",
-            "clusters",
-            "name",
-            "type",
-            "missing",
-            "role",
-            "summary",
-        )
-        table = pd.DataFrame(
-            [
-                {key: row[key] for key in shown if key in row} | ({} if "mean" in row else row.get("metrics", {}))
-                for row in rows
-            ]
-        )
-        if "interval" in table:
-            table["interval"] = ["{:.4g} to {:.4g}".format(*row["interval"]) if row["interval"] else "" for row in rows]
-        table = table.rename(columns={"label": "candidate", "mean": self.get("metric")})
-        lines = [*self.get("verdict", []), *(finding["message"] for finding in self["findings"])]
-        return "".join(f"<p>{escape(line)}</p>" for line in lines) + table.to_html(
-            index=False, na_rep="", float_format="{:.4g}".format, max_rows=40
-        )
-
-
-def _wrapped(value: Any) -> Any:
-    return (
-        Result(value) if isinstance(value, dict) else list(map(_wrapped, value)) if isinstance(value, list) else value
-    )
-
-
-def run(data: Any = None, target: Any = None, **options: Any) -> Result:
-    """Compare candidates on a file, a pipeline file, a database URL or a DataFrame, and register the winner."""
-    return _in_own_process("run", data, {"target": target} | options)
+    >>> result = foldwise.run(history, "status", name="trial", models="logistic", exhaustive=True)
+    >>> result.model, result.test["roc_auc"] > 0.7
+    (<foldwise.Model 'trial' version 1: binary>, True)
+    >>> list(result.test_predictions)
+    ['row', 'actual', 'prediction', 'probability_good', 'probability_bad']
+    """
+    return RunResult(_in_own_process("run", data, {"target": target} | options))
 
 
 def explore(data: Any, **options: Any) -> Result:
     """Find clusters, outliers and rules in a table with no target."""
-    return _in_own_process("explore", data, options)
+    return Result(_in_own_process("explore", data, options))
 
 
 def check(data: Any, target: Any = None, **options: Any) -> Result:
@@ -141,27 +93,25 @@ def promote(name: str, version: int, workspace: str | Path = "mlruns", reason: s
         return champions.promote(Workspace.existing(Path(workspace)), name, version, reason)
 
 
-@contextmanager
-def in_this_process() -> Iterator[None]:
-    # Not `flows`, whose import sets the thread counts of the whole process.
-    with own_packages(("schemas", "tasks")):
-        from tasks.runtime.environment import keep_private
-
-        keep_private()
-        yield
-
-
-def _in_own_process(command: str, data: Any, options: dict[str, Any]) -> Result:
+def _in_own_process(command: str, data: Any, options: dict[str, Any]) -> dict[str, Any]:
     """Flows fork workers and set Prefect's and MLflow's global state, none of which should touch the caller."""
     import cloudpickle
 
     started = time.monotonic()
     call = cloudpickle.dumps((command, data, options))
     job = pickle.dumps((os.getpid(), started, [os.path.abspath(place) for place in sys.path], call))
-    done = subprocess.run([sys.executable, "-P", "-m", "foldwise.job"], input=job, capture_output=True)
+    reading, writing = os.pipe()
+    with progress_line() as show, open(reading, encoding="utf-8") as lines:
+        (watcher := Thread(target=lambda: [show(line.rstrip()) for line in lines], daemon=True)).start()
+        try:
+            program = [sys.executable, "-P", "-m", "foldwise.job", str(writing)]
+            done = subprocess.run(program, input=job, capture_output=True, pass_fds=[writing])
+        finally:
+            os.close(writing)
+            watcher.join()
     if done.returncode:
         message = done.stderr.decode(errors="replace").strip().removeprefix("Error: ")
         raise (InputError if done.returncode == 2 else RunError)(
             message or f"Stopped with exit status {done.returncode}."
         )
-    return Result(pickle.loads(done.stdout))
+    return pickle.loads(done.stdout)

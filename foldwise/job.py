@@ -1,4 +1,7 @@
-"""The process behind `foldwise.run` and `foldwise.explore`: a call on standard input, its result on standard output."""
+"""The process behind `foldwise.run` and `foldwise.explore`: a call on standard input, its result on standard output.
+
+Its one argument is the descriptor that takes its lines of progress.
+"""
 
 import os
 import pickle
@@ -6,15 +9,18 @@ import sys
 
 from foldwise.cli import exit_after
 from foldwise.packages import pin_packages
+from foldwise.progress import ProgressLines
 
 
 def _serve_call() -> None:
     from foldwise import launch
     from schemas.examples import DEFAULT_EXAMPLE
     from tasks.runtime.processes import die_with
+    from tasks.runtime.progress import LOG
 
     parent, started, paths, call = pickle.load(sys.stdin.buffer)
     die_with(parent)
+    LOG.addHandler(ProgressLines(lambda line: os.write(int(sys.argv[1]), f"{line}\n".encode())))
     sys.path += [path for path in paths if path not in sys.path]
     with os.fdopen(os.dup(1), "wb") as answer:
         os.dup2(2, 1)

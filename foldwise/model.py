@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from foldwise.api import InputError, as_callers, in_this_process, scored_frame
+from foldwise.api import InputError, as_callers, scored_frame
+from foldwise.packages import in_this_process
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,7 +4,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from foldwise.api import Result, in_this_process
+from foldwise.packages import in_this_process
+from foldwise.results import Result
 
 
 def outcomes(data: Any, name: str | None = None, **options: Any) -> Result:

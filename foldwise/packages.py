@@ -47,3 +47,13 @@ def own_packages(names: tuple[str, ...] = _NAMES) -> Iterator[None]:
         finally:
             _OURS.update(_take(borrowed))
             sys.modules.update(theirs)
+
+
+@contextmanager
+def in_this_process() -> Iterator[None]:
+    # Not `flows`, whose import sets the thread counts of the whole process.
+    with own_packages(("schemas", "tasks")):
+        from tasks.runtime.environment import keep_private
+
+        keep_private()
+        yield

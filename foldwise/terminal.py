@@ -137,6 +137,20 @@ def _store(report: str) -> list[str]:
     return [] if workspace == "mlruns" else ["--workspace", workspace]
 
 
+def _segments(result: RunResult) -> None:
+    for column in dict.fromkeys(segment.column for segment in result.segments):
+        segments = [segment for segment in result.segments if segment.column == column]
+        others = [name for name in ("alarm_rate", "mean_predicted", "mean_actual") if name in segments[0].scores]
+        rows = []
+        for segment in segments:
+            score, interval = segment.scores.get(result.metric), segment.intervals.get(result.metric)
+            cells = [shorten(segment.value, 30), f"{segment.rows:,}", "" if score is None else number(score)]
+            rows.append(
+                ([*cells, span(interval) if interval else "", *(number(segment.scores[name]) for name in others)], None)
+            )
+        show_table([shorten(column, 30), "rows", result.metric, "95% interval", *others], rows, right=(1, 2, 4, 5, 6))
+
+
 def show_run(result: RunResult) -> None:
     say(f"{result.name}: {result.task}" + (f", positive class {result.positive!r}" if result.positive else ""), "bold")
     show_reading(result.reading)
@@ -172,6 +186,7 @@ def show_run(result: RunResult) -> None:
         say(
             "Test: " + "  ".join(f"{name} {number(result.test[name])}" for name in first if name in result.test), "bold"
         )
+    _segments(result)
     say()
     for line in result.verdict:
         say(line)

@@ -44,6 +44,16 @@ class Effect(Record):
     interval: Interval
 
 
+class Segment(Record):
+    """The rows with one value of a column, or in one band of it. They are test rows, where there are any."""
+
+    column: str
+    value: str
+    rows: int
+    scores: dict[str, float]  # every metric, and alarm_rate, mean_predicted and mean_actual
+    intervals: dict[str, Interval]
+
+
 class Gate(Record):
     """A bar that the user set. The exit status is 3 unless all have passed."""
 
@@ -82,6 +92,7 @@ class RunResult(Record):
     fits: dict[str, int]  # computed and reused
     model_uri: str
     version: int
+    segments: list[Segment] = []
     refit: bool = False  # the saved model was fitted again on all the rows
     gates: list[Gate] = []
     promoted: bool

@@ -1,19 +1,25 @@
 """The steps from a checked table to a tested model. They need neither Prefect nor MLflow."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from math import inf
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol, TypeVar
 
 from schemas.settings import Settings
+from tasks.evaluation.by_segment import by_segment
 from tasks.evaluation.cautious import cautious_scores
 from tasks.evaluation.evaluation import Evaluation, evaluate
 from tasks.evaluation.final_refit import fitter_of_all_rows, refit_on_all_rows
 from tasks.evaluation.leaderboard import rank
+from tasks.ingestion.table import column_named, read_table
 from tasks.preprocessing.split_plan import split_rows
 from tasks.preprocessing.splits import EarlierSplit
 from tasks.runtime.dask_pool import DaskPool
 from tasks.runtime.pool import LocalPool
+from tasks.training.candidates import check_names, key_columns
 from tasks.training.deadlines import Deadlines
 from tasks.training.fit_runner import FitRunner
 from tasks.training.fold_fitter import FoldFitter
@@ -21,7 +27,7 @@ from tasks.training.refit import refit
 from tasks.training.search import search
 from tasks.training.setup import TrainingSet, preprocess
 from tasks.training.store import FitStore
-from tasks.validation.dataset import Dataset
+from tasks.validation.dataset import Dataset, build_dataset
 from tasks.validation.leaks import audit_leaks
 
 Step = TypeVar("Step", bound=Callable[..., object])
@@ -35,6 +41,16 @@ class Stage(Protocol):
 
 def directly(name: str, step: Step) -> Step:
     return step
+
+
+def fit(settings: Settings) -> Evaluation:
+    """From the source to the model, keeping nothing on disk."""
+    check_names(settings)
+    data = build_dataset(read_table(settings, settings.target, key_columns(settings)), settings)
+    deadlines = Deadlines(time.monotonic() + (settings.time_limit or inf))
+    training = prepare(data, settings, deadlines)
+    with TemporaryDirectory(prefix="foldwise-") as fits, workers(training.fitter, settings, Path(fits)) as runner:
+        return train(training, runner, settings, deadlines)
 
 
 def prepare(
@@ -61,6 +77,7 @@ def workers(fitter: FoldFitter, settings: Settings, fits: Path) -> Iterator[FitR
 def train(
     training: TrainingSet, runner: FitRunner, settings: Settings, deadlines: Deadlines, stage: Stage = directly
 ) -> Evaluation:
+    segments = list(dict.fromkeys(column_named(name, training.data.columns, "--segment") for name in settings.segment))
     searched = stage("train", search)(training, runner, settings, deadlines)
     blend, simplest = not settings.exhaustive, settings.choose == "simplest"
     leaderboard = stage("rank", rank)(searched.trials, training.scorer, blend, simplest)
@@ -69,6 +86,7 @@ def train(
     fitted = stage("refit", refit)(members, pictured, runner, may_average, deadlines.refit())
     cautious = stage("cautious", cautious_scores)(training, leaderboard)
     evaluation = stage("evaluate", evaluate)(training, searched, leaderboard, fitted, cautious, settings)
+    evaluation = stage("segments", by_segment)(evaluation, segments)
     if not settings.refits:
         return evaluation
     # Workers of its own, so that those of the search never hold a test row.

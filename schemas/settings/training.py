@@ -51,6 +51,7 @@ class Settings(JobSettings, NoticeSettings, CheckSettings):
     choose: Literal["best", "simplest"] = option("best", "", "the top candidate, or the simplest one tied with it")
     time_limit: float | None = option(None, "SECONDS", "a limit on the whole process", gt=0)
     dask: str | None = option(None, "ADDRESS", "send the fits to this Dask scheduler")
+    segment: Columns = option([], "COL", "scores for each value or band of a column; repeat for several")
     refit: bool | None = option(None, "", "after the test, fit the winner on all rows (default: only under --time)")
     promote: Literal["if_better", "never", "always"] = option("if_better", "", "when the new version becomes champion")
     require: Columns = option([], "RULE", "a bar for a test score, such as roc_auc>=0.75; repeat for several")

@@ -32,6 +32,9 @@ class Scored(NamedTuple):
     values: Array
     labels: Array
 
+    def take(self, rows: Any) -> "Scored":
+        return Scored._make(None if part is None else part[rows] for part in self)
+
 
 class Tally(NamedTuple):
     slots: Array  # any number x rows

@@ -140,6 +140,13 @@ class OutOfFold:
         own = {} if self.mean is None else {self.scorer.metric.name: self.mean}
         return own | means | own  # first, since MLflow plots the first
 
+    def each_row_once(self) -> tuple[np.ndarray, Scored]:
+        """Repeated folds predict a row several times; counts shown to a reader take the first."""
+        rows, first = np.unique(self.rows, return_index=True)
+        values = self.values[first]
+        labels = self.decision(values) if values.ndim == 2 else values
+        return rows, Scored(self.y[first], self.ranking[first], values, labels)
+
     def training_score(self, raw: np.ndarray, y: np.ndarray) -> float:
         """The metric on rows that a fold's model was fitted on, under this calibration."""
         values = self.calibrator(raw) if self.calibrator else self.scorer.bounded(raw)

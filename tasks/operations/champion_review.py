@@ -40,7 +40,7 @@ class ChampionReview:
 
 def review(champion: SavedModel, data: Dataset) -> ChampionReview:
     try:
-        inputs, profiles = champion_inputs(champion, data.frame), champion.model.profiles
+        inputs, profiles = champion_inputs(champion, data), champion.model.profiles
         typed = pd.DataFrame(stored_call(champion.model.scorer(bad_rows="set_aside", watch=False).read, inputs)[0])
     except InputError as error:
         return ChampionReview(champion, _plainly_broken(champion, data), unreadable=str(error))
@@ -58,8 +58,13 @@ def review(champion: SavedModel, data: Dataset) -> ChampionReview:
     return ChampionReview(champion, faults(unknown) | broken, rows, _drift(champion, inputs[unknown]))
 
 
-def champion_inputs(champion: SavedModel, frame: pd.DataFrame) -> pd.DataFrame:
-    """With a column that is gone as blank, which is the most that the champion could be given from now on."""
+def champion_inputs(champion: SavedModel, data: Dataset, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+    """With cells as they were written wherever this run had to guess, since the champion has its own guesses.
+
+    A column that is gone is blank, which is the most that the champion could be given from now on.
+    """
+    frame = data.frame.iloc[rows]
+    frame = frame.assign(**data.written.loc[frame.index])
     gone = [name for name in champion.model.inputs if find_name(name, set(frame.columns)) is None]
     return frame.assign(**dict.fromkeys(gone))
 

@@ -72,7 +72,7 @@ def head_to_head(review: ChampionReview, evaluation: Evaluation) -> HeadToHead |
     parts, places = [], []
     if len(asked := np.flatnonzero(unseen)):
         scorer = champion.model.scorer(bad_rows="set_aside", watch=False)
-        outputs = stored_call(scorer.score, champion_inputs(champion, data.frame.iloc[test[asked]]))
+        outputs = stored_call(scorer.score, champion_inputs(champion, data, test[asked]))
         answered = outputs["prediction"].notna().to_numpy()
         parts.append(as_scored(champion, outputs[answered], data.y[test[asked[answered]]], labels))
         places.append(asked[answered])
@@ -86,4 +86,4 @@ def head_to_head(review: ChampionReview, evaluation: Evaluation) -> HeadToHead |
     if not parts:
         return None
     fair, theirs = np.concatenate(places), Scored(*map(np.concatenate, zip(*parts, strict=True)))
-    return HeadToHead(Scored(*(part[fair] for part in ours)), theirs, data.units[test[fair]])
+    return HeadToHead(ours.take(fair), theirs, data.units[test[fair]])

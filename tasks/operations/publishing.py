@@ -103,6 +103,7 @@ def _result(
         model_uri=uri,
         version=version,
         cautious=list(evaluation.cautious),
+        segments=list(evaluation.segments),
         refit=evaluation.refitted,
         gates=gates,
         promoted=promotion.promoted,
@@ -125,6 +126,9 @@ def _metrics(evaluation: Evaluation, result: RunResult, promotion: Promotion) ->
     metrics = {f"test_{key}": score for key, score in result.test.items()} | cv_metrics(evaluation.leaderboard.winner)
     metrics |= {f"promotion_{key}": value for key, value in promotion.evidence.items()}
     metrics |= {f"cautious_{one.kind}": one.score for one in result.cautious}
+    for segment in result.segments:
+        for name in segment.scores.keys() & {result.metric, "alarm_rate", "mean_predicted", "mean_actual"}:
+            metrics[f"segment.{segment.column}.{segment.value}.{name}"] = segment.scores[name]
     others = {"threshold": result.threshold, "cv_corrected": result.corrected}
     return metrics | {key: value for key, value in others.items() if value is not None}
 

@@ -17,9 +17,11 @@ from schemas.results import RunResult
 from schemas.settings import Settings
 from schemas.urls import is_url
 from tasks.evaluation.evaluation import Evaluation
+from tasks.model.parsing.names import find_name
 from tasks.preprocessing.split_plan import Split
 from tasks.reporting.behaviour import class_table, slider_counts
 from tasks.reporting.page import figure_files, render
+from tasks.reporting.prediction_tables import prediction_table
 from tasks.reporting.report import Report
 from tasks.runtime.output import inert
 from tasks.validation.dataset import Audit, Dataset
@@ -105,18 +107,20 @@ def run_files(result: RunResult, evaluation: Evaluation, report: Report, setting
         folds,
         "test",
     )
-    answers = {f"probability_{label}": seen.values[:, code] for code, label in enumerate(labels)} or {
-        "prediction": seen.values
-    }
-    actual = pd.Categorical.from_codes(seen.y, labels) if labels else seen.y
+    carried = [
+        name
+        for name in (find_name(wanted, data.columns) for wanted in (settings.group, settings.time) if wanted)
+        if name
+    ]
     leaderboard = pd.DataFrame([row.model_dump(exclude={"metrics"}) for row in result.leaderboard])
     return {
         "report.html": page.encode(),
         "pipeline.toml": pipeline.encode(),
         "leaderboard.csv": inert(leaderboard)[0].to_csv(index=False).encode(),
         "split.parquet": parts.to_parquet(index=False),
-        "out_of_fold.parquet": pd.DataFrame(
-            {"row": source_rows[split.train[report.rows]], "actual": actual} | answers
+        "out_of_fold.parquet": prediction_table(data, split.train[report.rows], seen, carried).to_parquet(index=False),
+        "test_predictions.parquet": prediction_table(
+            data, split.test, test.scored or seen.take(slice(0)), carried
         ).to_parquet(index=False),
         **audit_files(data, result.findings),
         **figure_files([figure for figures in report.sections.values() for figure in figures]),

@@ -8,21 +8,12 @@ from sklearn.metrics import confusion_matrix
 
 from tasks.evaluation.leaderboard import Entry
 from tasks.metrics.definitions import Predictions, Scored, class_rates
-from tasks.metrics.out_of_fold import OutOfFold
 from tasks.model.decision import sweep
 from tasks.reporting.chart import Chart, curve, joined
 
 _SLIDER_STEPS = 1_000
 _SHOWN_CLASSES = 26
 _DOTS = 2_000
-
-
-def each_row_once(predictions: OutOfFold) -> tuple[np.ndarray, Scored]:
-    """Repeated folds predict a row several times; counts shown to a reader take the first."""
-    rows, first = np.unique(predictions.rows, return_index=True)
-    values = predictions.values[first]
-    labels = predictions.scorer.rule.fit(predictions.values, predictions.y)(values) if values.ndim == 2 else values
-    return rows, Scored(predictions.y[first], predictions.ranking[first], values, labels)
 
 
 def _one_against_rest(

@@ -37,7 +37,7 @@ def build_report(evaluation: Evaluation, diagnosis: Diagnosis | None, pool: Pool
     )
     winner, finished, leaders = leaderboard.winner, leaderboard.finished, leaderboard.leaders
     assert winner.predictions is not None
-    rows, seen = behaviour.each_row_once(winner.predictions)
+    rows, seen = winner.predictions.each_row_once()
     sections: dict[str, list[Chart]] = {
         "behaviour": behaviour.classification_charts(leaders, seen, evaluation.test.scored, fitter.labels)
         if fitter.labels

@@ -30,6 +30,7 @@ class Audit:
     set_aside: pd.DataFrame
     reading: Reading
     findings: list[Finding]
+    written: pd.DataFrame  # the raw cells of columns that another model may read otherwise
 
     def named(self, role: str) -> list[str]:
         return [name for name, held in self.roles.items() if held == role]
@@ -119,6 +120,7 @@ def audit_table(table: Table, settings: TableSettings, roles: dict[str, str], en
         _set_aside(table, breaches, bad),
         table.reading,
         findings,
+        table.written,
     )
 
 

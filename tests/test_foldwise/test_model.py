@@ -12,6 +12,7 @@ from scoring_support import save
 from support import for_task, loans, register, train
 
 import foldwise
+import foldwise.estimators
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +22,8 @@ def folder(tmp_path_factory):
 
 def test_the_examples_in_the_docstrings_run(here):
     register(here, loans())
-    names = {"foldwise": foldwise, "applicants": loans(20, seed=1)}
-    for module in (foldwise.model, foldwise.api):
+    names = {"foldwise": foldwise, "applicants": loans(20, seed=1), "history": loans()}
+    for module in (foldwise.model, foldwise.api, foldwise.estimators):
         failed, tried = doctest.testmod(module, globs=names)
         assert tried and not failed
 

@@ -1,0 +1,79 @@
+"""`--segment`: scores, alarm rates and calibration for each value or band of a column."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from schemas.errors import shorten
+from schemas.figures import number
+from schemas.results import Segment
+from tasks.evaluation.bands import banded
+from tasks.metrics.bootstrap import Bootstrap
+from tasks.metrics.definitions import METRICS, Metric, Predictions, Scored, Tally, defined, sums
+from tasks.metrics.out_of_fold import OutOfFoldScorer
+
+_FEWEST_ROWS = 30  # to take part in a gap
+
+
+def _mean(name: str, of: Callable[[Predictions], np.ndarray], bounds: tuple[float, float] = (0, 1)) -> Metric:
+    def tally(predictions: Predictions, rows: Any, coarse: bool) -> Tally:
+        return sums(of(predictions)[rows])
+
+    return Metric(name, tally, lambda totals: totals[1] / totals[0], bounds=bounds)
+
+
+_ANY = (-np.inf, np.inf)
+# What the model does, beside how well. A calibrated one has a mean prediction that equals the mean outcome.
+_BEHAVIOUR = {
+    "binary": [
+        _mean("alarm_rate", lambda p: p.labels),
+        _mean("mean_predicted", lambda p: p.values[:, 1]),
+        _mean("mean_actual", lambda p: p.y),
+    ],
+    "multiclass": [
+        _mean("mean_predicted", lambda p: p.values[np.arange(len(p.y)), p.labels]),
+        _mean("mean_actual", lambda p: p.y == p.labels),
+    ],
+    "regression": [_mean("mean_predicted", lambda p: p.values, _ANY), _mean("mean_actual", lambda p: p.y, _ANY)],
+}
+
+
+def score_segments(
+    cells: pd.Series, rows: np.ndarray, scored: Scored, units: np.ndarray, scorer: OutOfFoldScorer
+) -> list[Segment]:
+    """The bands are those of all the `cells`, and the scores those of the `rows`."""
+    metrics = [*({scorer.metric.name: scorer.metric} | METRICS[scorer.task]).values(), *_BEHAVIOUR[scorer.task]]
+    bands, segments = banded(cells)[rows], []
+    for code in np.unique(bands.codes):
+        part = scored.take(inside := np.flatnonzero(bands.codes == code))
+        scores = defined({metric.name: metric.score(part) for metric in metrics})
+        intervals = Bootstrap(units[rows[inside]], scorer.seed).intervals(
+            [m for m in metrics if m.name in scores], part, scores
+        )
+        value = bands.categories[code]
+        segments.append(
+            Segment(column=str(cells.name), value=value, rows=len(inside), scores=scores, intervals=intervals)
+        )
+    return segments
+
+
+def gap_sentence(segments: list[Segment], metric: str, rows: str) -> str:
+    """Of one column's segments. `rows` says which were scored."""
+    gaps = [gap for name in dict.fromkeys([metric, "alarm_rate", "recall"]) if (gap := _gap(segments, name))]
+    told = "; ".join(gaps) or f"fewer than two segments have {_FEWEST_ROWS} rows and a score"
+    return f"By {segments[0].column!r}, on the {rows} rows: {told}."
+
+
+def _gap(segments: list[Segment], name: str) -> str | None:
+    if len(scored := [one for one in segments if name in one.scores and one.rows >= _FEWEST_ROWS]) < 2:
+        return None
+    low, *_, high = sorted(scored, key=lambda one: one.scores[name])
+    gap = high.scores[name] - low.scores[name]
+    error = np.hypot(*(np.ptp(one.intervals[name]) / 3.92 for one in (low, high)))
+    # The widest of all the pairs was picked.
+    clear = gap > error * ndtri(1 - 0.05 / (len(scored) * (len(scored) - 1)))
+    ends = " to ".join(f"{number(one.scores[name])} ({shorten(one.value, 30)})" for one in (low, high))
+    return f"{name} runs from {ends}, {'a clear gap' if clear else 'a gap within chance'} of {number(gap)}"
