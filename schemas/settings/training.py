@@ -59,6 +59,7 @@ class Settings(JobSettings, NoticeSettings, CheckSettings):
     force: bool = option(False, "", "run even if data, settings and code are unchanged")
     diagnose: bool = option(False, "", "add the learning curve and the bias-variance split to the report")
     show_rows: bool = option(False, "", "list the worst-predicted rows, with their values, in the report")
+    effect_of: Columns = option([], "COL", "draw this column's effect in the report; repeat for several")
     cache_size: float = option(2.0, "GB", "the bound on the store of finished fits", ge=0)
 
     @property

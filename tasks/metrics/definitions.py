@@ -3,7 +3,7 @@
 A tally turns rows into (slot, amount) pairs; a metric reads the slots' totals, with one column for each resample.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -34,6 +34,10 @@ class Scored(NamedTuple):
 
     def take(self, rows: Any) -> "Scored":
         return Scored._make(None if part is None else part[rows] for part in self)
+
+    @classmethod
+    def joined(cls, pieces: Iterable["Scored"]) -> "Scored":
+        return cls._make(None if parts[0] is None else np.concatenate(parts) for parts in zip(*pieces, strict=True))
 
 
 class Tally(NamedTuple):

@@ -86,7 +86,7 @@ def live_score(tested: TestedScore | None, scored: Scored | None) -> LiveScore |
     if tested is None or scored is None:
         return None
     if scored.values.ndim == 2:  # a label that the model does not know has a finding of its own
-        scored = Scored(*(part[scored.y < scored.values.shape[1]] for part in scored))
+        scored = scored.take(scored.y < scored.values.shape[1])
     metric, rows = tested.metric, len(scored.y)
     if not rows or not isfinite(score := metric.score(scored)):
         return None

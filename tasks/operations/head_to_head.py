@@ -85,5 +85,5 @@ def head_to_head(review: ChampionReview, evaluation: Evaluation) -> HeadToHead |
         places.append(recalled)
     if not parts:
         return None
-    fair, theirs = np.concatenate(places), Scored(*map(np.concatenate, zip(*parts, strict=True)))
+    fair, theirs = np.concatenate(places), Scored.joined(parts)
     return HeadToHead(ours.take(fair), theirs, data.units[test[fair]])

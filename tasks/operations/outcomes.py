@@ -214,7 +214,7 @@ def _pooled_scores(rescored: list[_Rescored]) -> dict[str, float]:
         return {}
     info = rescored[-1].saved.info
     parts = {one.batch.content: one.scored for one in rescored if one.saved.info.labels == info.labels}
-    return scores_of(str(info.task), Scored(*map(np.concatenate, zip(*parts.values(), strict=True))))
+    return scores_of(str(info.task), Scored.joined(parts.values()))
 
 
 def _unmatched_findings(rows: int) -> list[Finding]:

@@ -114,7 +114,7 @@ class TruthScorer:
     def joined(self) -> Scored | None:
         if self._refusal or not (new := ~self._training_rows.mask()).any():
             return None
-        return Scored(*(np.concatenate(parts)[new] for parts in zip(*self._parts, strict=True)))
+        return Scored.joined(self._parts).take(new)
 
 
 def scores_of(task: str, scored: Scored) -> dict[str, float]:

@@ -14,7 +14,7 @@ from support import for_task, loans
 import foldwise
 from foldwise import progress
 
-QUICK = {"exhaustive": True, "folds": 2, "jobs": 1}
+QUICK = {"exhaustive": True, "folds": 3, "jobs": 1}
 
 
 @pytest.mark.filterwarnings("ignore")
