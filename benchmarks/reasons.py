@@ -53,7 +53,9 @@ def main():
 
     compared, background = new[: given.compared], features(known[:100])
     peer = shap.PermutationExplainer(deployed, shap.maskers.Independent(background.values), seed=0)
-    peer(background.values[:1], max_evals=2 * background.values.shape[1] + 1)  # numba compiles on the first call
+    peer(
+        background.values[:1], max_evals=2 * background.values.shape[1] + 1, silent=True
+    )  # numba compiles on the first call
     found, seconds = cpu_seconds(lambda: peer(features(compared).values, max_evals=given.max_evals, silent=True))
     theirs = pd.DataFrame(found.values.T).groupby(np.array(model.featurizer.sources)).sum().T[model.inputs].to_numpy()
     each = seconds / len(compared)

@@ -4,9 +4,11 @@ Columns are switched from a background row's cells to the explained row's in a f
 (Štrumbelj and Kononenko 2014). The orders are the same for every row, so no reason depends on the batch.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from tasks.model.encoding.features import Features, Featurizer
@@ -20,6 +22,7 @@ _ORDERS = 100
 _MOST_COLUMNS = 100
 _SCREENING_ROWS = 12
 _BLOCK_ROWS = 1_000
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,11 @@ class Explainer:
     def effects(self, rows: Features, predictions: np.ndarray, labels: np.ndarray) -> Effects:
         """`predictions` are what the effects must add up to: numbers, or the probabilities of `labels`."""
         found, base = np.zeros((len(rows), len(self._columns))), np.zeros(len(rows))
-        with threadpool_limits(1):
+        with threadpool_limits(1), ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as threads:
             for start in range(0, len(rows), _BLOCK_ROWS):
-                for row, terms in enumerate(self._model.terms(rows.take(slice(start, start + _BLOCK_ROWS))), start):
-                    found[row], base[row] = self._shapley(terms, labels[row])
+                block = slice(start, start + _BLOCK_ROWS)
+                answers = threads.map(self._shapley, self._model.terms(rows.take(block)), labels[block])
+                found[block], base[block] = zip(*answers, strict=True)
         # What the surrogate misses of the real prediction is shared out by the size of the effects.
         missed, sizes = predictions - base - found.sum(axis=1), np.abs(found) + 1e-300
         effects = np.zeros((len(rows), self._mixer.columns))
@@ -85,6 +89,8 @@ class Explainer:
         return Effects(effects, base, missed)
 
     def _shapley(self, terms: np.ndarray, label: int) -> tuple[np.ndarray, float]:
-        scores = self._model.scores(self._switched @ terms + self._unswitched)
+        sums = self._switched @ terms
+        sums += self._unswitched
+        scores = self._model.scores(sums)
         steps = from_scores(scores, self._classes, label).reshape(len(self._turns), -1)
         return np.take_along_axis(np.diff(steps), self._turns, axis=1).mean(axis=0), steps[:, 0].mean()

@@ -89,10 +89,12 @@ class Surrogate:
 
     def terms(self, rows: Features) -> np.ndarray:
         terms = [inputs(rows) @ weights for inputs, weights in zip(self._inputs, self._first, strict=True)]
-        return np.stack(terms, axis=1, dtype=np.float32)
+        # Every sum has one term of each column, so each can carry its share of the bias.
+        return np.stack(terms, axis=1, dtype=np.float32) + self._biases[0] / len(terms)
 
     def scores(self, sums: np.ndarray) -> np.ndarray:
-        layer = sums + self._biases[0]
+        """Overwrites `sums`."""
+        layer = sums
         for weights, biases in zip(self._weights[1:], self._biases[1:], strict=True):
             layer = np.maximum(layer, 0, out=layer) @ weights
             layer += biases
