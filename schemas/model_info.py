@@ -34,4 +34,7 @@ class ModelInfo(Record):
     metric: str | None = None
     test: dict[str, float] = {}
     test_intervals: dict[str, Interval] = {}
+    # Under --weight, what live scores are compared with, since scored rows bring no weights.
+    unweighted_test: dict[str, float] = {}
+    unweighted_test_intervals: dict[str, Interval] = {}
     test_rows: int = 0

@@ -11,7 +11,7 @@ from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 from sklearn.utils.validation import validate_data
 
-from mlalgos.base import overriding
+from mlalgos.base import overriding, row_weights
 
 _MAX_TERMS = 1_000
 
@@ -22,12 +22,13 @@ class LeastSquares(LinearRegression):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
         super().fit(X, y, sample_weight)
-        self.centre_ = np.mean(X, axis=0)
-        centred = X - self.centre_
+        weights = row_weights(X, sample_weight)
+        self.centre_ = np.average(X, axis=0, weights=weights)
+        centred = (X - self.centre_) * np.sqrt(weights)[:, None]
         freedom = max(1, len(centred) - self.rank_ - 1)
-        variance = np.sum((y - self.predict(X)) ** 2) / freedom
+        variance = np.sum(weights * (y - self.predict(X)) ** 2) / freedom
         self.covariance_ = variance * np.linalg.pinv(centred.T @ centred, rcond=1e-10, hermitian=True)
-        self.mean_variance_ = variance / len(centred)
+        self.mean_variance_ = variance / weights.sum()
         self.t_ = stats.t.ppf(0.975, freedom)
         self.coef_margin_ = self.t_ * np.sqrt(np.abs(np.diag(self.covariance_)))
         return self

@@ -14,11 +14,15 @@ def squashed(X: np.ndarray, farthest: float) -> np.ndarray:
 class NormalScores:
     """Leaves two-valued columns alone. On a few rows it is many times faster than QuantileTransformer."""
 
-    def __init__(self, X: np.ndarray) -> None:
+    def __init__(self, X: np.ndarray, weights: np.ndarray | None = None) -> None:
         shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
         scores = ndtri(shares)
         self.knots: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        for column, quantiles in enumerate(np.sort(X, axis=0)[(shares * len(X)).astype(int)].T):
+        if weights is None or not X.size:
+            table = np.sort(X, axis=0)[(shares * len(X)).astype(int)]
+        else:
+            table = np.quantile(X, shares, axis=0, weights=weights, method="inverted_cdf")
+        for column, quantiles in enumerate(table.T):
             knots, which = np.unique(quantiles, return_inverse=True)
             if len(knots) > 2:
                 self.knots[column] = knots, np.bincount(which, scores) / np.bincount(which)

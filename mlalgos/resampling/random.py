@@ -6,7 +6,7 @@ import numpy as np
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.base import BaseEstimator
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
 from mlalgos.base import BlanksAllowed
@@ -38,7 +38,10 @@ class ClassWeights(BlanksAllowed, BaseEstimator):
         validate_data(self, X, y, ensure_all_finite="allow-nan")
         return self
 
-    def weights(self, y: Any) -> np.ndarray:
-        balanced = compute_sample_weight("balanced", y)
+    def weights(self, y: Any, sample_weight: np.ndarray | None = None) -> np.ndarray:
+        """With the rows' own weights, these times the classes', at the same total."""
+        classes, codes = np.unique(y, return_inverse=True)
+        balanced = compute_class_weight("balanced", classes=classes, y=y, sample_weight=sample_weight)[codes]
         weights = np.maximum(balanced.min(), self.ratio * balanced)
-        return weights / weights.mean()
+        weights /= np.average(weights, weights=sample_weight)
+        return weights if sample_weight is None else weights * sample_weight

@@ -27,6 +27,7 @@ class CheckSettings(TableSettings):
     test_size: float = option(0.2, "SHARE", "the share of rows kept for the test; 0 trains on all", ge=0, le=0.9)
     group: Text | None = option(None, "COL", "keep rows that share this value on one side of every split")
     time: Text | None = option(None, "COL", "train on earlier rows and score later ones")
+    weight: Text | None = option(None, "COL", "row weights for fitting, metrics, thresholds and costs; not a feature")
 
 
 class Settings(JobSettings, NoticeSettings, CheckSettings):

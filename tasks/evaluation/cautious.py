@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from mlalgos.numerics.weights import weights_of
 from mlalgos.portfolio import STAND_IN_MODEL, STAND_IN_SETTINGS
 from schemas.results import CautiousScore
 from tasks.evaluation.leaderboard import Leaderboard
@@ -113,7 +114,8 @@ def _measure(training: TrainingSet, leader: Candidate, plan: _Plan, claimed: flo
     scored = np.concatenate([fold.valid for fold in plan.folds])
     # A saved model meets new groups and months with the calibration and the threshold that random folds gave it.
     values = usual.calibrator(raw) if usual.calibrator else raw
-    strict = Scored(rows.y[scored], raw, values, usual.decision(values) if rows.classes else values)
+    chosen = usual.decision(values) if rows.classes else values
+    strict = Scored(rows.y[scored], raw, values, chosen, weights_of(rows.weights, scored))
 
     bootstrap = Bootstrap(plan.units, run.seed)
     shifts = bootstrap.shifts(metric, strict, scored)
@@ -121,7 +123,7 @@ def _measure(training: TrainingSet, leader: Candidate, plan: _Plan, claimed: flo
     def loss(places: np.ndarray) -> tuple[float, float]:
         """Against the random folds' predictions at these places; and its standard error."""
         labels = usual.labels if rows.classes else usual.values
-        other = Scored(usual.y[places], usual.raw[places], usual.values[places], labels[places])
+        other = Scored(usual.y, usual.raw, usual.values, labels, usual.weights).take(places)
         error = np.std(bootstrap.shifts(metric, other, usual.rows[places]) - shifts)
         return metric.sign * (metric.score(other) - metric.score(strict)), float(error)
 
@@ -152,6 +154,8 @@ def _predictions(
 
 def _guesses(predictions: OutOfFold) -> Scored:
     """The mean prediction for every row, and the same labels in random order."""
-    flat = np.broadcast_to(predictions.values.mean(axis=0), predictions.values.shape)
+    flat = np.broadcast_to(
+        np.average(predictions.values, axis=0, weights=predictions.weights), predictions.values.shape
+    )
     labels = np.random.default_rng(0).permutation(predictions.labels) if flat.ndim == 2 else flat
-    return Scored(predictions.y, flat, flat, labels)
+    return Scored(predictions.y, flat, flat, labels, predictions.weights)

@@ -10,6 +10,7 @@ from tasks.evaluation.testing import TestScores, score_test
 from tasks.evaluation.verdict import cautious_findings, write_verdict
 from tasks.model.ensemble import Ensemble, Member
 from tasks.model.table_model import TableModel
+from tasks.preprocessing.splits import Rows
 from tasks.preprocessing.wrapping import table_model, with_decision_basis
 from tasks.training.refit import FittedModels, Pipelines
 from tasks.training.setup import TrainingSet
@@ -46,7 +47,7 @@ def evaluate(
     ensemble = assemble(leaderboard.winner, training, fitted.final)
     # Every choice is made. Only now are the test rows looked at.
     features = featurizer.transform(data.frame[data.named("feature")].iloc[split.test])
-    test = score_test(ensemble, features, data.y[split.test], data.units[split.test], training.scorer)
+    test = score_test(ensemble, features, Rows.of(data).take(split.test), training.scorer)
     model = table_model(data, split.train, featurizer, ensemble, settings)
     out_of_fold = leaderboard.winner.predictions
     assert out_of_fold is not None

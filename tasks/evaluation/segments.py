@@ -12,13 +12,14 @@ from schemas.figures import number
 from schemas.results import Segment
 from tasks.evaluation.bands import banded
 from tasks.metrics.bootstrap import Bootstrap
-from tasks.metrics.definitions import METRICS, Metric, Predictions, Scored, Tally, defined, sums
+from tasks.metrics.definitions import METRICS, Metric, Predictions, Scored, Tally, defined, sums, weighted
 from tasks.metrics.out_of_fold import OutOfFoldScorer
 
 _FEWEST_ROWS = 30  # to take part in a gap
 
 
 def _mean(name: str, of: Callable[[Predictions], np.ndarray], bounds: tuple[float, float] = (0, 1)) -> Metric:
+    @weighted
     def tally(predictions: Predictions, rows: Any, coarse: bool) -> Tally:
         return sums(of(predictions)[rows])
 

@@ -24,7 +24,7 @@ def group_columns(data: Dataset, train: np.ndarray, seed: int) -> list[str]:
     # Ranks, so that a few large targets do not decide.
     y = y if data.target.labels else pd.Series(y).rank().to_numpy()
     for name, role in data.roles.items():
-        if role in ("target", "group", "time", "constant", "leak"):
+        if role in ("target", "group", "time", "weight", "constant", "leak"):
             continue
         cells = data.frame[name].iloc[train]
         groups = group_codes(cells)
@@ -86,7 +86,11 @@ def time_columns(data: Dataset, train: np.ndarray) -> list[str]:
     in_order = {}
     for name, role in data.roles.items() if data.time is None else ():
         kind = data.columns[name].kind
-        if role in ("target", "constant", "leak") or kind not in ("numeric", "datetime") or _BIRTH.search(name):
+        if (
+            role in ("target", "weight", "constant", "leak")
+            or kind not in ("numeric", "datetime")
+            or _BIRTH.search(name)
+        ):
             continue
         values = moments(data.frame[name].iloc[train[:: len(train) // _SCREENED_ROWS + 1]])
         known = values[np.isfinite(values)]

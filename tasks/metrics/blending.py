@@ -21,6 +21,8 @@ class Blender:
         rows = np.arange(0, len(first.y), first.raw.size // _CELLS + 1)
         truth = np.eye(first.raw.shape[1])[first.y[rows]] if first.raw.ndim == 2 else first.y[rows]
         errors, sections = np.array([member.values[rows] - truth for member in members]), first.sections[rows]
+        if first.weights is not None:
+            errors = np.einsum("mr...,r->mr...", errors, np.sqrt(first.weights[rows]))
         parts = {section: errors[:, sections == section].reshape(len(members), -1) for section in np.unique(sections)}
         self._rows = len(np.unique(first.rows))
         self._products = {section: part @ part.T for section, part in parts.items()}

@@ -5,6 +5,7 @@ A tally turns rows into (slot, amount) pairs; a metric reads the slots' totals, 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -24,6 +25,8 @@ class Predictions(Protocol):
     def values(self) -> Array: ...  # probabilities, or the predicted numbers
     @property
     def labels(self) -> Array: ...
+    @property
+    def weights(self) -> Array | None: ...
 
 
 class Scored(NamedTuple):
@@ -31,6 +34,7 @@ class Scored(NamedTuple):
     ranking: Array
     values: Array
     labels: Array
+    weights: Array | None = None
 
     def take(self, rows: Any) -> "Scored":
         return Scored._make(None if part is None else part[rows] for part in self)
@@ -50,11 +54,26 @@ class Tally(NamedTuple):
         return np.bincount(self.slots.ravel(), amounts, int(np.prod(self.shape))).reshape(*self.shape, 1)
 
 
+Tallier = Callable[[Predictions, Any, bool], Tally]
+
+
+def weighted(tally: Tallier) -> Tallier:
+    """Makes each row add its weight's worth, as that many copies of it would."""
+
+    @wraps(tally)
+    def with_weights(p: Predictions, rows: Any, coarse: bool) -> Tally:
+        plain = tally(p, rows, coarse)
+        return plain if p.weights is None else plain._replace(amounts=plain.amounts * p.weights[rows])
+
+    return with_weights
+
+
 def sums(*columns: Array) -> Tally:
     amounts = np.array([np.ones(len(columns[0])), *columns])
     return Tally(np.broadcast_to(np.arange(len(amounts))[:, None], amounts.shape), amounts, (len(amounts),))
 
 
+@weighted
 def _confusion(p: Predictions, rows: Any, coarse: bool) -> Tally:
     """Totals: (true, predicted, hit) x class."""
     y, labels, classes = p.y[rows], p.labels[rows], p.ranking.shape[1]
@@ -62,6 +81,7 @@ def _confusion(p: Predictions, rows: Any, coarse: bool) -> Tally:
     return Tally(np.array([y, classes + labels, 2 * classes + y]), np.array([ones, ones, y == labels]), (3, classes))
 
 
+@weighted
 def _ranks(p: Predictions, rows: Any, coarse: bool) -> Tally:
     """Totals: class x (negative, positive) x place in the order of scores. `coarse` joins neighbouring places."""
     y, ranking = p.y[rows], p.ranking[rows]
@@ -78,6 +98,7 @@ def _ranks(p: Predictions, rows: Any, coarse: bool) -> Tally:
     return Tally(np.array(slots), np.ones(1), (len(classes), 2, width))
 
 
+@weighted
 def _losses(p: Predictions, rows: Any, coarse: bool) -> Tally:
     y, shares = p.y[rows], p.values[rows]
     right = shares[np.arange(len(y)), y]
@@ -85,6 +106,7 @@ def _losses(p: Predictions, rows: Any, coarse: bool) -> Tally:
     return sums(-np.log(np.maximum(right, 1e-15)), brier / 2 if shares.shape[1] == 2 else brier)
 
 
+@weighted
 def _errors(p: Predictions, rows: Any, coarse: bool) -> Tally:
     y, values = p.y[rows], p.values[rows]
     logs = (np.log1p(np.maximum(values, 0)) - np.log1p(y)) ** 2 if y.min() >= 0 else np.full(len(y), np.nan)
@@ -133,7 +155,7 @@ def per_class(t: Array) -> dict[str, Array]:
 @dataclass(frozen=True)
 class Metric:
     name: str
-    tally: Callable[[Predictions, Any, bool], Tally]
+    tally: Tallier
     formula: Callable[[Array], Array]
     sign: int = 1  # -1 where lower is better
     bounds: tuple[float, float] = (0, 1)
@@ -151,6 +173,7 @@ class Metric:
 def expected_cost(costs: Array) -> Metric:
     """`costs` is by true and predicted class."""
 
+    @weighted
     def tally(p: Predictions, rows: Any, coarse: bool) -> Tally:
         return sums(costs[p.y[rows], p.labels[rows]])
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from mlalgos.numerics.weights import weights_of
 from schemas.columns import Task
 from tasks.metrics.definitions import Metric, Scored, all_scores, defined
 from tasks.model.calibration import Calibrator, calibrate
@@ -74,6 +75,10 @@ class OutOfFold:
     def y(self) -> np.ndarray:
         return self.scorer.rows.y[self.rows]
 
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        return weights_of(self.scorer.rows.weights, self.rows)
+
     @property
     def sections(self) -> np.ndarray:
         return self.scorer.sections[self.rows]
@@ -86,7 +91,7 @@ class OutOfFold:
             smoothed = self.raw + 1e-4
             return None, smoothed / smoothed.sum(axis=1, keepdims=True)
         resampled = self._candidate is not None and self._candidate.is_resampled
-        return calibrate(self.raw, self.y, self.sections, resampled)
+        return calibrate(self.raw, self.y, self.sections, resampled, self.weights)
 
     @property
     def calibrator(self) -> Calibrator | None:
@@ -103,7 +108,7 @@ class OutOfFold:
             return Decision()
         # No threshold may fall between the baseline's folds.
         values = np.broadcast_to(self.values.mean(axis=0), self.raw.shape) if self._constant else self.values
-        return self.scorer.rule.fit(values, self.y)
+        return self.scorer.rule.fit(values, self.y, self.weights)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -113,7 +118,8 @@ class OutOfFold:
         for section in np.unique(sections):
             inside = sections == section
             others = ~inside if not inside.all() else inside
-            labels[inside] = self.scorer.rule.fit(self.values[others], self.y[others])(self.values[inside])
+            decision = self.scorer.rule.fit(self.values[others], self.y[others], weights_of(self.weights, others))
+            labels[inside] = decision(self.values[inside])
         return labels
 
     @cached_property
@@ -145,13 +151,13 @@ class OutOfFold:
         rows, first = np.unique(self.rows, return_index=True)
         values = self.values[first]
         labels = self.decision(values) if values.ndim == 2 else values
-        return rows, Scored(self.y[first], self.ranking[first], values, labels)
+        return rows, Scored(self.y[first], self.ranking[first], values, labels, weights_of(self.weights, first))
 
-    def training_score(self, raw: np.ndarray, y: np.ndarray) -> float:
+    def training_score(self, raw: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> float:
         """The metric on rows that a fold's model was fitted on, under this calibration."""
         values = self.calibrator(raw) if self.calibrator else self.scorer.bounded(raw)
-        labels = self.scorer.rule.fit(values, y)(values) if values.ndim == 2 else values
-        return self.scorer.metric.score(Scored(y, raw, values, labels))
+        labels = self.scorer.rule.fit(values, y, weights)(values) if values.ndim == 2 else values
+        return self.scorer.metric.score(Scored(y, raw, values, labels, weights))
 
     def on(self, folds: tuple[int, ...]) -> "OutOfFold":
         if folds == self.folds:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tasks.metrics.definitions import METRICS, Metric, Predictions, Tally, sums
+from mlalgos.numerics.weights import weights_of
+from tasks.metrics.definitions import METRICS, Metric, Predictions, Tally, sums, weighted
 
 # The baseline is the best that guessing can do on these.
 _SOUND = frozenset({"roc_auc", "log_loss", "brier", "rmse", "r2"})
@@ -17,9 +18,11 @@ _SOUND = frozenset({"roc_auc", "log_loss", "brier", "rmse", "r2"})
 ONE_SIDED = frozenset({"precision", "recall", "specificity", "false_positive_rate", "negative_predictive_value"})
 
 
+@weighted
 def _rank_products(p: Predictions, rows: Any, coarse: bool) -> Tally:
     y, values = (pd.Series(column[rows]).rank(pct=True).to_numpy() for column in (p.y, p.values))
-    return sums((y - y.mean()) * (values - values.mean()))
+    weights = weights_of(p.weights, rows)
+    return sums((y - np.average(y, weights=weights)) * (values - np.average(values, weights=weights)))
 
 
 _RANK_COVARIANCE = Metric("rank_covariance", _rank_products, lambda t: t[1] / t[0])

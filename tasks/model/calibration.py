@@ -5,7 +5,7 @@ the rows, and with it the ROC curve, does not change.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,17 @@ class Calibrator:
         return _softmax(self.theta, np.log(shares.T + self.floor, order="C")).T
 
 
+class _Rows(NamedTuple):
+    logits: np.ndarray  # classes x rows
+    y: np.ndarray
+    weights: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "_Rows":
+        return _Rows(self.logits[:, rows], self.y[rows], self.weights[rows])
+
+
 def calibrate(
-    shares: np.ndarray, y: np.ndarray, sections: np.ndarray, resampled: bool = False
+    shares: np.ndarray, y: np.ndarray, sections: np.ndarray, resampled: bool = False, weights: np.ndarray | None = None
 ) -> tuple[Calibrator, np.ndarray]:
     """The calibrator for all the rows; and each section's probabilities under one that is fitted without it."""
     classes = shares.shape[1]
@@ -34,19 +43,20 @@ def calibrate(
     stretch = float(np.clip(0.3 / (np.ptp(logits[:, :1_000], axis=0).mean() + 1e-12), 1, 300))
     logits *= stretch
     sample = slice(None, None, logits.size // _FIT_CELLS + 1)
-    fit_logits, fit_y, fit_sections = np.ascontiguousarray(logits[:, sample]), y[sample], sections[sample]
+    weights = np.ones(len(y)) if weights is None else weights
+    rows, fit_sections = _Rows(np.ascontiguousarray(logits[:, sample]), y[sample], weights[sample]), sections[sample]
     # A pull towards no change keeps separable or very few rows from giving certainty. Many biases would fit the few
     # errors of a good model by luck, so they are held firmly, unless there is a resampler's shift to undo.
     prior = np.append(0.5, np.full(classes, 0.2 if resampled or classes == 2 else 15))
-    theta = _newton(np.append(1.0, np.zeros(classes)), fit_logits, fit_y, prior)
+    theta = _newton(np.append(1.0, np.zeros(classes)), rows, prior)
     calibrator, present = Calibrator(np.append(theta[0] * stretch, theta[1:]), floor), np.unique(sections)
     if len(present) < 2:
         return calibrator, _softmax(theta, logits).T
     crossed = np.empty_like(logits)
-    pieces = [_derivatives(theta, fit_logits[:, fit_sections == s], fit_y[fit_sections == s]) for s in present]
+    pieces = [_derivatives(theta, rows.take(fit_sections == s)) for s in present]
     for index, section in enumerate(present):
-        if len(fit_y) < 1_000:
-            others = _newton(theta, fit_logits[:, fit_sections != section], fit_y[fit_sections != section], prior)
+        if len(rows.y) < 1_000:
+            others = _newton(theta, rows.take(fit_sections != section), prior)
         else:
             # So near the optimum, one step on the other sections' derivatives arrives.
             rest = pieces[:index] + pieces[index + 1 :]
@@ -62,16 +72,18 @@ def _softmax(theta: np.ndarray, logits: np.ndarray) -> np.ndarray:
     return scores / scores.sum(axis=0)
 
 
-def _derivatives(theta: np.ndarray, logits: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    shares, rows = _softmax(theta, logits), np.arange(len(y))
+def _derivatives(theta: np.ndarray, rows: _Rows) -> tuple[float, np.ndarray, np.ndarray]:
+    logits, y, weights = rows
+    shares, places = _softmax(theta, logits), np.arange(len(y))
+    expected, rooted = (shares * weights).sum(axis=1), shares * np.sqrt(weights)
     mean = (shares * logits).sum(axis=0)
-    weighted = shares * (logits - mean)
-    gradient = np.append((mean - logits[y, rows]).sum(), shares.sum(axis=1) - np.bincount(y, minlength=len(shares)))
+    weighted = shares * (logits - mean) * weights
+    gradient = np.append(((mean - logits[y, places]) * weights).sum(), expected - np.bincount(y, weights, len(shares)))
     hessian = np.empty((len(theta), len(theta)))
     hessian[0, 0] = (weighted * logits).sum()
     hessian[0, 1:] = hessian[1:, 0] = weighted.sum(axis=1)
-    hessian[1:, 1:] = np.diag(shares.sum(axis=1)) - shares @ shares.T
-    return -np.log(shares[y, rows] + 1e-300).sum(), gradient, hessian
+    hessian[1:, 1:] = np.diag(expected) - rooted @ rooted.T
+    return -(np.log(shares[y, places] + 1e-300) * weights).sum(), gradient, hessian
 
 
 def _change(theta: np.ndarray) -> np.ndarray:
@@ -87,10 +99,10 @@ def _step(theta: np.ndarray, gradient: Any, hessian: Any, prior: np.ndarray) -> 
     return step
 
 
-def _newton(theta: np.ndarray, logits: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def _newton(theta: np.ndarray, rows: _Rows, prior: np.ndarray) -> np.ndarray:
     best, step = np.inf, np.zeros_like(theta)
     for _ in range(60):
-        loss, gradient, hessian = _derivatives(theta - step, logits, y)
+        loss, gradient, hessian = _derivatives(theta - step, rows)
         if (loss := loss + prior @ _change(theta - step) ** 2 / 2) > best:
             step = step / 3
             continue

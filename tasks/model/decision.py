@@ -30,20 +30,21 @@ class DecisionRule:
     value: float = 0.5
     costs: np.ndarray | None = None
 
-    def fit(self, shares: np.ndarray, y: np.ndarray) -> Decision:
+    def fit(self, shares: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> Decision:
         if shares.shape[1] > 2:
             return Decision(costs=self.costs)
         if self.kind in ("fixed", "cost") or not 0 < y.sum() < len(y):
             return Decision(self.value if self.kind in ("fixed", "cost") else 0.5)
         if self.kind == "f1_macro":
-            return Decision(_best_macro_f1(shares[:, 1]))
-        scores, hits, alarms = sweep(shares[:, 1], y)
+            return Decision(_best_macro_f1(shares[:, 1], weights))
+        scores, hits, alarms = sweep(shares[:, 1], y, weights)
         recall, precision = hits / hits[-1], hits / (hits + alarms)
         if self.kind == "f1":
             merit = 2 * hits / (hits + alarms + hits[-1])
         else:
             floored = {"recall": recall, "precision": precision, "specificity": 1 - alarms / alarms[-1]}[self.kind]
-            other = -alarms + hits / len(y) if self.kind == "recall" else hits - alarms / len(y)
+            total = hits[-1] + alarms[-1]
+            other = -alarms + hits / total if self.kind == "recall" else hits - alarms / total
             # A floor that no threshold meets is come as near to as can be.
             merit = np.where(floored >= self.value, other, -np.inf) if floored.max() >= self.value else floored
         best = int(merit.argmax())
@@ -55,9 +56,9 @@ class DecisionRule:
         return words.get(self.kind, f"{self.kind} of at least {self.value:g}")
 
 
-def _best_macro_f1(shares: np.ndarray) -> float:
+def _best_macro_f1(shares: np.ndarray, weights: np.ndarray | None) -> float:
     """By the counts that calibrated shares expect. The optimum is flat, so the rows' own labels would toss it about."""
-    scores, hits, alarms = sweep(shares, shares)
+    scores, hits, alarms = sweep(shares, shares, weights)
     hits, alarms = np.append(0, hits), np.append(0, alarms)
     cleared, errors = alarms[-1] - alarms, alarms + hits[-1] - hits + 1e-12
     best = int((hits / (2 * hits + errors) + cleared / (2 * cleared + errors)).argmax())
@@ -65,10 +66,14 @@ def _best_macro_f1(shares: np.ndarray) -> float:
     return float(edges[best : best + 2].mean())
 
 
-def sweep(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def sweep(
+    scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each distinct score, highest first, with the positives and the negatives at or above it."""
     order = np.argsort(-scores)
     last = np.append(np.flatnonzero(np.diff(scores[order])), len(y) - 1)
+    if weights is not None:
+        return scores[order][last], (weights * y)[order].cumsum()[last], (weights * (1 - y))[order].cumsum()[last]
     hits = y[order].cumsum()[last]
     return scores[order][last], hits, last + 1 - hits
 

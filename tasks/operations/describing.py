@@ -16,6 +16,7 @@ def model_info(evaluation: Evaluation, settings: Settings) -> ModelInfo:
         target=[column.name for column in data.target.columns],
         group=settings.group and find_name(settings.group, data.columns),
         time=settings.time and find_name(settings.time, data.columns),
+        weight=settings.weight and find_name(settings.weight, data.columns),
         rule=f"a threshold of {scorer.rule.value:g}" if scorer.rule.kind == "fixed" else f"{scorer.rule}{costs}",
         features=sorted(data.named("feature")),
         columns=sorted(data.columns),
@@ -32,6 +33,8 @@ def model_info(evaluation: Evaluation, settings: Settings) -> ModelInfo:
         metric=scorer.metric.name,
         test=test.scores,
         test_intervals=test.intervals,
+        unweighted_test=test.unweighted.scores if test.unweighted else {},
+        unweighted_test_intervals=test.unweighted.intervals if test.unweighted else {},
         test_rows=len(evaluation.training.split.test),
     )
 

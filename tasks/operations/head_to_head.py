@@ -86,4 +86,5 @@ def head_to_head(review: ChampionReview, evaluation: Evaluation) -> HeadToHead |
     if not parts:
         return None
     fair, theirs = np.concatenate(places), Scored.joined(parts)
-    return HeadToHead(ours.take(fair), theirs, data.units[test[fair]])
+    ours = ours.take(fair)
+    return HeadToHead(ours, theirs._replace(weights=ours.weights), data.units[test[fair]])

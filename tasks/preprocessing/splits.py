@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mlalgos.numerics.weights import weights_of
 from schemas.errors import InputError
 from tasks.validation.dataset import Dataset
 
@@ -26,13 +27,15 @@ class Rows:
     classes: int
     units: np.ndarray
     time: np.ndarray | None
+    weights: np.ndarray | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> "Rows":
-        return cls(data.y, len(data.target.labels), data.units, data.time)
+        return cls(data.y, len(data.target.labels), data.units, data.time, data.weights)
 
     def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.y[rows], self.classes, self.units[rows], None if self.time is None else self.time[rows])
+        time = None if self.time is None else self.time[rows]
+        return Rows(self.y[rows], self.classes, self.units[rows], time, weights_of(self.weights, rows))
 
     def deal(self, shares: list[float], seed: int, spare_rare: bool = False) -> np.ndarray:
         """A part for each row: stratified, with units whole and the parts close to their shares.

@@ -13,6 +13,7 @@ from cachetools import LRUCache
 from mlalgos.catalogue import REDUCERS, RESAMPLERS
 from mlalgos.catalogue.method import Shape
 from mlalgos.catalogue.representations import counts_words
+from mlalgos.numerics.weights import weights_of
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.features import Features, Featurizer
 from tasks.model.encoding.ordinal import OrdinalEncoder
@@ -20,7 +21,7 @@ from tasks.model.encoding.targets import Targets
 from tasks.model.parsing.levels import Vocabulary
 from tasks.model.pipeline import Pipeline
 from tasks.model.representations.registry import ENCODERS, Encoder
-from tasks.preprocessing.sampling import sample_rows
+from tasks.preprocessing.sampling import sample_rows, weighted_draw
 from tasks.preprocessing.splits import Rows
 from tasks.runtime.versions import digest
 from tasks.training.candidates import NONE, Candidate, Step
@@ -38,6 +39,7 @@ class Batch:
     weights: np.ndarray | None = None
     X_stop: np.ndarray | None = None
     y_stop: np.ndarray | None = None
+    weights_stop: np.ndarray | None = None
 
     def through(self, transform: Callable[[np.ndarray], np.ndarray]) -> "Batch":
         return replace(self, X=transform(self.X), X_stop=None if self.X_stop is None else transform(self.X_stop))
@@ -46,9 +48,13 @@ class Batch:
         return replace(self, y=transform(self.y), y_stop=None if self.y_stop is None else transform(self.y_stop))
 
     def take(self, rows: np.ndarray) -> "Batch":
-        return replace(
-            self, X=self.X[rows], y=self.y[rows], weights=None if self.weights is None else self.weights[rows]
-        )
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights_of(self.weights, rows))
+
+    def drawn(self, classes: int, seed: int, most: int | None = None) -> "Batch":
+        """With copies in place of weights."""
+        if self.weights is None:
+            return self
+        return replace(self.take(weighted_draw(self.y, classes, self.weights, most, seed)), weights=None)
 
     def shape(self, classes: int, seed: int, **kinds: Any) -> Shape:
         impurity = 1 - ((np.bincount(self.y) / len(self.y)) ** 2).sum() if classes else self.y.var()
@@ -75,20 +81,21 @@ class BatchMaker:
     def make(self, candidate: Candidate, train: np.ndarray, stops: bool) -> tuple[Pipeline, Batch]:
         """The steps before the model, fitted on these rows, and what they give. `stops` holds some rows out."""
         pipeline, encoding = Pipeline(None, self._rows.classes, rows=digest(train)), candidate.encoded_as
+        weights = weights_of(self._rows.weights, train)
         if encoding == "raw":
-            return pipeline, Batch(self._features.values[train], self._rows.y[train])
-        ordinal, codes = self._represent(candidate.representations, train, pipeline)
+            return pipeline, Batch(self._features.values[train], self._rows.y[train], weights)
+        ordinal, codes = self._represent(candidate.representations, train, weights, pipeline)
         pipeline.ordinal_encoder, shown = ordinal, (pipeline.rows, candidate.representations)
 
         def resampled() -> Node:
-            batch = self.hold_out(codes.X, train) if stops else codes
+            batch = self.hold_out(codes.X, train, weights) if stops else codes
             return None, self.resample(candidate.resampler, tuple(ordinal.categorical), batch)
 
         key = (shown, stops, repr(candidate.resampler))
         _, batch = self._node(key, resampled)
         if encoding == "codes":
             return pipeline, batch
-        encoder, _ = self._node((shown, encoding), lambda: (DenseEncoder(encoding, ordinal, codes.X), None))
+        encoder, _ = self._node((shown, encoding), lambda: (DenseEncoder(encoding, ordinal, codes.X, weights), None))
         pipeline.dense_encoder = encoder
         _, dense = self._node((*key, encoding), lambda: (None, batch.through(encoder.transform)))
         if candidate.reducer == NONE:
@@ -105,41 +112,48 @@ class BatchMaker:
                 self._nodes[key] = node
         return node
 
-    def _represent(self, names: tuple[str, ...], train: np.ndarray, pipeline: Pipeline) -> tuple[OrdinalEncoder, Batch]:
+    def _represent(
+        self, names: tuple[str, ...], train: np.ndarray, weights: np.ndarray | None, pipeline: Pipeline
+    ) -> tuple[OrdinalEncoder, Batch]:
         """The codes with these representations' columns after them. The pipeline is given their encoders."""
         words = counts_words(names) and bool(self._featurizer.counted)
-        ordinal, codes = self._node((pipeline.rows, "ordinal", words), lambda: self._fit(OrdinalEncoder(words), train))
+        ordinal, codes = self._node(
+            (pipeline.rows, "ordinal", words), lambda: self._fit(OrdinalEncoder(words), train, weights)
+        )
         blocks = [codes.X]
         for name in names:
-            encoder, batch = self._node((pipeline.rows, name), partial(self._fit, ENCODERS[name](), train))
+            encoder, batch = self._node((pipeline.rows, name), partial(self._fit, ENCODERS[name](), train, weights))
             pipeline.representations[name], ordinal = encoder, ordinal.followed_by(encoder.names)
             blocks.append(batch.X)
-        return ordinal, Batch(np.hstack(blocks), codes.y) if names else codes
+        return ordinal, replace(codes, X=np.hstack(blocks)) if names else codes
 
-    def _fit(self, encoder: Encoder, train: np.ndarray) -> Node:
-        columns = encoder.fit_transform(self._featurizer, self._features.take(train), self.targets(train))
-        return encoder, Batch(columns, self._rows.y[train])
+    def _fit(self, encoder: Encoder, train: np.ndarray, weights: np.ndarray | None) -> Node:
+        columns = encoder.fit_transform(self._featurizer, self._features.take(train), self.targets(train, weights))
+        return encoder, Batch(columns, self._rows.y[train], weights)
 
-    def targets(self, train: np.ndarray) -> Targets:
+    def targets(self, train: np.ndarray, weights: np.ndarray | None = None) -> Targets:
         """In parts that keep groups and copies whole; under `--time`, in the order of each one's last row."""
         rows = self._rows.take(train)
         if rows.time is None:
-            return Targets.of(rows.y, rows.classes, pd.util.hash_array(rows.units + self._seed) % np.uint64(_PARTS))
+            parts = pd.util.hash_array(rows.units + self._seed) % np.uint64(_PARTS)
+            return Targets.of(rows.y, rows.classes, parts, weights=weights)
         ends = pd.Series(rows.time).groupby(rows.units).transform("max").to_numpy()
         parts = np.searchsorted(np.quantile(ends, np.arange(1, _PARTS_IN_TIME) / _PARTS_IN_TIME), ends)
-        return Targets.of(rows.y, rows.classes, parts, ordered=True)
+        return Targets.of(rows.y, rows.classes, parts, ordered=True, weights=weights)
 
-    def hold_out(self, codes: np.ndarray, train: np.ndarray) -> Batch:
+    def hold_out(self, codes: np.ndarray, train: np.ndarray, weights: np.ndarray | None = None) -> Batch:
         """With rows set apart for early stopping, where there are enough."""
         y, classes = self._rows.y[train], self._rows.classes
+        batch = Batch(codes, y, weights)
         share = float(np.clip(1_200 / len(y), 0.05, 0.2))
         split = self._rows.take(train).part_off(share, self._seed + int(train.sum() % 997))
         stop = split.valid[np.isin(y[split.valid], y[split.train])] if classes else split.valid
         # Stopping must not cost a class, nor rest on a handful of rows.
         whole = not classes or len(np.unique(y[split.train])) == len(np.unique(y))
         if whole and len(stop) >= 10 and len(split.train) >= len(y) / 2 and np.ptp(y[stop]):
-            return Batch(codes[split.train], y[split.train], None, codes[stop], y[stop])
-        return Batch(codes, y)
+            held = batch.take(stop)
+            return replace(batch.take(split.train), X_stop=held.X, y_stop=held.y, weights_stop=held.weights)
+        return batch
 
     def resample(self, step: Step, categorical: tuple[int, ...], batch: Batch) -> Batch:
         if step == NONE:
@@ -148,7 +162,8 @@ class BatchMaker:
         by_class = {key: self._by_class(value) for key, value in step.params.items() if isinstance(value, dict)}
         resampler = method.build(shape, step.params | by_class)
         if method.weighs_rows:
-            return replace(batch, weights=resampler.weights(batch.y))
+            return replace(batch, weights=resampler.weights(batch.y, batch.weights))
+        batch = batch.drawn(self._rows.classes, self._seed)
         X, y = resampler.fit_resample(batch.X, batch.y)
         return replace(batch, X=X, y=y)
 
@@ -160,8 +175,9 @@ class BatchMaker:
 
     def reduce(self, step: Step, batch: Batch) -> Node:
         method, classes = REDUCERS[step.name], self._rows.classes
-        rows = sample_rows(batch.y, classes, method.max_rows or 100_000, self._seed)
-        sample = Batch(batch.X[rows].astype(float), batch.y[rows])
+        most = method.max_rows or 100_000
+        sample = batch.take(sample_rows(batch.y, classes, most, self._seed)).drawn(classes, self._seed, most)
+        sample = Batch(sample.X.astype(float), sample.y)
         reducer = method.build(sample.shape(classes, self._seed), step.params).fit(sample.X, sample.y)
 
         def transform(X: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlalgos.numerics.weights import weights_of
 from tasks.metrics.out_of_fold import OutOfFold, OutOfFoldScorer
 from tasks.preprocessing.sampling import sample_rows
 from tasks.runtime.pool import Job, Pool
@@ -49,10 +50,13 @@ def diagnose(trial: TrialResult, scorer: OutOfFoldScorer, pool: Pool, deadline: 
     curve = []
     for job in filter(done.__contains__, sized):
         (_, train, seen), valid = job.arguments, OutOfFold(scorer, (0,), done[job][0], trial.candidate)
-        curve.append((len(train), valid.mean, valid.training_score(done[job][1], rows.y[seen])))
+        curve.append(
+            (len(train), valid.mean, valid.training_score(done[job][1], rows.y[seen], weights_of(rows.weights, seen)))
+        )
     bias = variance = np.nan
     if len(answers := np.array([done[job][0] for job in resampled if job in done])) > 1:
         truth = np.eye(rows.classes)[rows.y[fold.valid]] if rows.classes else rows.y[fold.valid]
-        variance = answers.var(axis=0, ddof=1).sum() / len(truth)
-        bias = max(0, ((answers - truth) ** 2).sum() / len(answers) / len(truth) - variance)
+        weights = weights_of(rows.weights, fold.valid)
+        variance = np.average(answers.var(axis=0, ddof=1), axis=0, weights=weights).sum()
+        bias = max(0, np.average(((answers - truth) ** 2).mean(axis=0), axis=0, weights=weights).sum() - variance)
     return Diagnosis(trial.label, curve, len(answers), bias, variance)

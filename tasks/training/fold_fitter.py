@@ -137,15 +137,18 @@ class FoldFitter:
         pipeline, batch = self.batches.make(candidate, train, stops)
         if method.max_rows and len(batch.y) > method.max_rows:
             batch = batch.take(sample_rows(batch.y, classes, method.max_rows, self.seed))
+        sampled = len(train) < given or len(batch.y) == method.max_rows
+        remarks = [f"fitted on a sample of {min(len(train), method.max_rows or given):,} rows"] if sampled else []
         pipeline.user_code = candidate.own.code if candidate.own else None
         pipeline.keeps_rows = candidate.keeps_rows
         pipeline.charts = () if candidate.reducer == NONE and candidate.is_wrapped(classes) else candidate.charts
         with pipeline.user_code.importable() if pipeline.user_code else nullcontext():
             pipeline.estimator = candidate.estimator(self._model_shape(candidate, pipeline, batch))
+            if batch.weights is not None and not has_fit_parameter(pipeline.estimator, "sample_weight"):
+                batch = batch.drawn(classes, self.seed, method.max_rows)
+                remarks.append("fitted on a weighted resample, since it takes no weights")
             _fit_estimator(candidate, pipeline, batch, len(train))
-        sampled = len(train) < given or len(batch.y) == method.max_rows
-        remark = f"fitted on a sample of {min(len(train), method.max_rows or given):,} rows" if sampled else None
-        return pipeline, batch, remark
+        return pipeline, batch, ", and ".join(remarks) or None
 
     def _model_shape(self, candidate: Candidate, pipeline: Pipeline, batch: Batch) -> Shape:
         # Fold models that will be averaged gain from differing in their random choices too.
@@ -170,17 +173,25 @@ def _fit_estimator(candidate: Candidate, pipeline: Pipeline, batch: Batch, real_
     arrays = {} if batch.weights is None else {"sample_weight": batch.weights}
     if batch.X_stop is not None and batch.y_stop is not None:
         arrays |= {"X_val": batch.X_stop, "y_val": batch.y_stop}
-        if candidate.is_resampled and has_fit_parameter(pipeline.estimator, "sample_weight_val"):
-            # The real rows are weighed to the resampled balance, or the model would stop for being off that alone.
-            balance = np.bincount(batch.y, batch.weights, pipeline.classes)
-            share = balance[batch.y_stop] / np.bincount(batch.y_stop)[batch.y_stop]
-            # They grow or shrink as the rest did, since some models go on to train on them.
-            arrays["sample_weight_val"] = share / share.mean() * len(batch.y) / (real_rows - len(batch.y_stop))
+        weights = _rebalanced(batch, pipeline.classes, real_rows) if candidate.is_resampled else batch.weights_stop
+        if weights is not None and has_fit_parameter(pipeline.estimator, "sample_weight_val"):
+            arrays["sample_weight_val"] = weights
     X, y = batch.X.astype(float) if candidate.method.precise else batch.X, batch.y
     if candidate.own:
         # Other candidates share the batch, and a user's estimator may write to what it is given.
         X, y, arrays = X.copy(), y.copy(), {name: array.copy() for name, array in arrays.items()}
     pipeline.estimator.fit(X, y, **arrays)
+
+
+def _rebalanced(batch: Batch, classes: int, real_rows: int) -> np.ndarray:
+    """The held-out rows are weighed to the resampled balance, or the model would stop for being off that alone."""
+    assert batch.y_stop is not None
+    balance, total = np.bincount(batch.y, batch.weights, classes), float(len(batch.y))
+    share = balance[batch.y_stop] / np.bincount(batch.y_stop, batch.weights_stop)[batch.y_stop]
+    if batch.weights_stop is not None:
+        share, total = share * batch.weights_stop, balance.sum()
+    # They grow or shrink as the rest did, since some models go on to train on them.
+    return share / share.mean() * total / (real_rows - len(batch.y_stop))
 
 
 def _settings(estimator: Any) -> dict[str, str]:

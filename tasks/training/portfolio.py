@@ -6,6 +6,7 @@ import numpy as np
 
 from mlalgos import portfolio
 from mlalgos.catalogue.representations import ENTRIES, REPRESENTATIONS
+from mlalgos.numerics.weights import weights_of
 from mlalgos.portfolio import Problem
 from schemas.limits import RARE_SHARE
 from schemas.settings import Settings
@@ -63,14 +64,15 @@ def _has_codes(fitter: FoldFitter, settings: Settings) -> bool:
     if settings.representations or not fitter.contents.codes:
         return "codes" in settings.representations and fitter.contents.codes > 0
     rows = np.arange(0, len(fitter.features), sample_step(fitter.features))
-    return codes_tell(fitter.featurizer, fitter.features.values[rows], fitter.batches.targets(rows))
+    targets = fitter.batches.targets(rows, weights_of(fitter.rows.weights, rows))
+    return codes_tell(fitter.featurizer, fitter.features.values[rows], targets)
 
 
 def _problem(fitter: FoldFitter, settings: Settings) -> Problem:
     y, classes = fitter.rows.y, fitter.rows.classes
     return Problem(
         fitter.shape,
-        imbalanced=classes > 0 and np.bincount(y).min() < RARE_SHARE * len(y),
+        imbalanced=classes > 0 and (counts := np.bincount(y, fitter.rows.weights)).min() < RARE_SHARE * counts.sum(),
         skewed=not classes and y.min() >= 0 and y.mean() > np.median(y) + 0.15 * y.std(),
         has_text=bool(fitter.featurizer.counted),
         has_codes=_has_codes(fitter, settings),

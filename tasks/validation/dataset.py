@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from mlalgos.numerics.weights import weights_of
 from schemas.columns import Column, Finding, Target
 from schemas.contract import Breach, Contract, Rule, broken_rows, describe
 from schemas.errors import InputError, counted, listed
@@ -16,11 +17,12 @@ from tasks.validation.identifiers import why_identifier
 from tasks.validation.near_copies import near_copies
 from tasks.validation.repeats import cell_hashes, identities, joined_units, mix, row_hashes, whole_copies
 from tasks.validation.target import check_enough, class_findings, read_target
+from tasks.validation.weights import checked_weights, weight_column
 
 
 @dataclass(frozen=True)
 class Audit:
-    """A table whose columns have roles: feature, target, group, time, dropped, identifier, constant or leak."""
+    """A table whose columns have roles: feature, target, group, time, weight, dropped, identifier, constant or leak."""
 
     frame: pd.DataFrame  # its index is each row's position in the source
     columns: dict[str, Column]
@@ -53,6 +55,7 @@ class Dataset(Audit):
     keys: np.ndarray  # by content, so that a later run knows the row or its group again
     units: np.ndarray  # rows with one number never part
     time: np.ndarray | None
+    weights: np.ndarray | None = None  # all above 0
 
 
 def audit_table(table: Table, settings: TableSettings, roles: dict[str, str], enforce: bool = True) -> Audit:
@@ -139,9 +142,12 @@ def _set_aside(table: Table, breaches: list[Breach], bad: np.ndarray) -> pd.Data
 def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -> Dataset:
     group = settings.group and table.name(settings.group, "--group")
     time = settings.time and table.name(settings.time, "--time")
-    if {group, time} & set(table.spelt):
-        raise InputError("The target cannot also be the column of --group or --time.")
-    roles = dict.fromkeys(table.spelt, "target") | ({group: "group"} if group else {})
+    weight = settings.weight and weight_column(table, settings.weight)
+    if {group, time, weight} & set(table.spelt):
+        raise InputError("The target cannot also be the column of --group, --time or --weight.")
+    roles = dict.fromkeys(table.spelt, "target") | {
+        name: role for name, role in ((weight, "weight"), (group, "group")) if name
+    }
     if time and table.columns[time].kind not in ("numeric", "datetime"):
         raise InputError(
             f"--time needs dates or numbers, but {time!r} holds {listed(table.frame[time].dropna().unique()[:3])}."
@@ -155,6 +161,12 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
     usable[frame.index] = frame[time].notna() if time else True
     if untimed := len(frame) - int(usable.sum()):
         findings.append(Finding("missing_time", time, f"Set aside {counted(untimed, 'row')} with no {time!r}."))
+    if weight and (weightless := usable & (table.frame[weight] == 0).to_numpy()).any():
+        usable &= ~weightless
+        if not usable.any():
+            raise InputError(f"Every weight in {weight!r} is 0, which leaves no row to learn from.")
+        message = f"Set aside {counted(int(weightless.sum()), 'row')} whose weight is 0."
+        findings.append(Finding("zero_weight", weight, message))
     target, y = read_target(table, settings, usable)
     known = ~np.isnan(y)
     if blank := int(usable.sum() - known.sum()):
@@ -168,10 +180,11 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
 
     content = sorted({*features, *([time] if time else [])})
     hashes = row_hashes(frame, content)
-    in_groups = mix(hashes, cell_hashes(frame[group])) if group else hashes
-    copies, once = whole_copies(mix(in_groups, pd.util.hash_array(y)))
+    weights = checked_weights(frame[weight], table.columns[weight]) if weight else None
+    whole_rows = mix(hashes, row_hashes(frame, [name for name in (group, weight) if name]))
+    copies, once = whole_copies(mix(whole_rows, pd.util.hash_array(y)))
     if once is not None:
-        frame, y, hashes = frame[once], y[once], hashes[once]
+        frame, y, hashes, weights = frame[once], y[once], hashes[once], weights_of(weights, once)
         findings.append(Finding("duplicates", None, f"Every row is present {copies} times; one copy of each is used."))
         check_enough(target, y)
     keys, copied, natural = identities(frame, content, hashes, y)
@@ -206,6 +219,7 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
         keys=keys,
         units=pd.factorize(units)[0],
         time=moments,
+        weights=weights,
     )
 
 

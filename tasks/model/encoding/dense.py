@@ -3,6 +3,7 @@
 import numpy as np
 
 from mlalgos.numerics.ranks import NormalScores
+from mlalgos.numerics.weights import median, weights_of
 from tasks.model.encoding.ordinal import MANY_LEVELS, OrdinalEncoder
 
 _STATISTICS_ROWS = 100_000
@@ -22,13 +23,18 @@ class DenseEncoder:
     number to the normal score of its rank. `bent` adds linear splines of that score,
     so that a linear model can follow a curve."""
 
-    def __init__(self, encoding: str, ordinal: OrdinalEncoder, codes: np.ndarray) -> None:
+    def __init__(
+        self, encoding: str, ordinal: OrdinalEncoder, codes: np.ndarray, weights: np.ndarray | None = None
+    ) -> None:
         self.encoding, self.words = encoding, ordinal.words
         self.numeric = np.setdiff1d(np.arange(codes.shape[1]), [*ordinal.categorical, *ordinal.words])
-        codes = codes[:: len(codes) // _STATISTICS_ROWS + 1]
+        sample = slice(None, None, len(codes) // _STATISTICS_ROWS + 1)
+        codes, weights = codes[sample], weights_of(weights, sample)
         pairs = []
         for column in ordinal.categorical:
-            seen, counts = np.unique(codes[~np.isnan(codes[:, column]), column], return_counts=True)
+            known = ~np.isnan(codes[:, column])
+            seen, which = np.unique(codes[known, column], return_inverse=True)
+            counts = np.bincount(which, weights_of(weights, known))
             pairs += [
                 (column, int(code))
                 for code in seen[np.argsort(-counts, kind="stable")[: hot_levels(len(ordinal.categorical))]]
@@ -39,11 +45,12 @@ class DenseEncoder:
         self.flagged = np.flatnonzero(blank.any(axis=0) & (encoding != "onehot"))
         self.fill = np.zeros(len(self.numeric))
         for column, known in enumerate(~blank.T):
-            self.fill[column] = np.median(numbers[known, column]) if known.any() else 0
+            self.fill[column] = median(numbers[known, column], weights_of(weights, known)) if known.any() else 0
         numbers = np.where(blank, self.fill, numbers)
-        self.ranks = NormalScores(numbers) if encoding in ("ranked", "bent") else None
+        self.ranks = NormalScores(numbers, weights) if encoding in ("ranked", "bent") else None
         numbers = self.ranks(numbers) if self.ranks else numbers
-        self.mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
+        self.mean = np.average(numbers, axis=0, weights=weights)
+        spread = np.sqrt(np.average((numbers - self.mean) ** 2, axis=0, weights=weights))
         # A column that never varied says nothing, whatever it holds later.
         self.scale = np.where(spread > 1e-7 * np.abs(self.mean), spread, np.inf)
         self.spline_columns = list(self.ranks.knots)[:_MOST_SPLINES] if self.ranks and encoding == "bent" else []
