@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 
+from mlalgos.catalogue.representations import widened
 from schemas.errors import InputError, RunError
 from schemas.settings import Settings
 from tasks.metrics.out_of_fold import OutOfFoldScorer
@@ -14,7 +15,7 @@ from tasks.training.candidates import BASELINE, Candidate
 from tasks.training.deadlines import Deadlines
 from tasks.training.fit_runner import FitRunner
 from tasks.training.grid import named_grid
-from tasks.training.portfolio import initial_candidates
+from tasks.training.portfolio import initial_candidates, usual_representations
 from tasks.training.race import Race
 from tasks.training.screening import Screening
 from tasks.training.setup import TrainingSet
@@ -31,7 +32,7 @@ def search(training: TrainingSet, runner: FitRunner, settings: Settings, deadlin
     budget = (
         TimeBudget(race, deadlines.search(training.data), settings.refits)
         if deadlines.limited
-        else SizeBudget(race.fitter.shape)
+        else SizeBudget(widened(race.fitter.shape, usual_representations(race.fitter, settings)))
     )
     Search(race, budget, training.scorer, settings).run()
     return SearchResult(tuple(trial.result() for trial in race.trials.values()), race.counts)
