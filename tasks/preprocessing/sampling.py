@@ -27,5 +27,5 @@ def weighted_draw(y: np.ndarray, classes: int, weights: np.ndarray, most: int | 
     order = random.permutation(len(y))
     ends = weights[order].cumsum()
     drawn = order[np.searchsorted(ends, (np.arange(size) + random.random()) * (ends[-1] / size))]
-    lost = np.setdiff1d(y, y[drawn]) if classes else []
+    lost = np.setdiff1d(y, y[drawn]) if classes else y[:0]
     return np.sort(np.append(drawn, np.array([np.argmax(weights * (y == label)) for label in lost], int)))

@@ -30,6 +30,7 @@ COLUMNS = {
 def table_of(task, kinds):
     random = np.random.default_rng(0)
     table = for_task(task, ROWS).assign(**{kind: COLUMNS[kind](random) for kind in kinds})
+    table["exposure"] = random.uniform(0.1, 5, ROWS).round(2)
     return table.assign(customer=[f"c{row // 3}" for row in range(ROWS)], day=pd.date_range("2024-01-01", periods=ROWS))
 
 
@@ -47,6 +48,7 @@ def runs(draw, task):
         "params": {"lightgbm": {"n_estimators": 20}},
         "time": "day" if time else None,
         "group": "customer" if group else None,
+        "weight": one_of(draw, None, "exposure"),
         "drop": [name for name, used in (("day", time), ("customer", group)) if not used],
         "split": one_of(draw, "kfold", "holdout", *([] if time else ["bootstrap"])),
         "test_size": test_size,

@@ -78,7 +78,7 @@ def test_an_interval_matches_the_binomial_one_and_widens_for_groups():
     score = accuracy.score(scored)
     low, high = Bootstrap(np.arange(4000), 0).intervals([accuracy], scored, {"accuracy": score})["accuracy"]
     assert high - low == pytest.approx(2 * 1.96 * (score * (1 - score) / 4000) ** 0.5, rel=0.15)
-    copies = Scored(*(np.repeat(part, 4, axis=0) for part in scored))
+    copies = scored.take(np.repeat(np.arange(4000), 4))
     grouped = Bootstrap(np.arange(16000) // 4, 0).intervals([accuracy], copies, {"accuracy": score})["accuracy"]
     assert grouped == pytest.approx((low, high))
 

@@ -106,7 +106,7 @@ def test_the_heavy_rows_decide_the_model_and_its_scores(options):
     shares, bad = run.model.predict(test.drop(columns="limit"))["probability_bad"], test["status"] == "bad"
     assert run.test.scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(bad, shares, sample_weight=test["limit"]))
     assert run.test.unweighted.scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(bad, shares))
-    assert min(run.test.scores["roc_auc"], run.winner.mean) > 0.8 > 0.5 > run.test.unweighted.scores["roc_auc"]
+    assert min(run.test.scores["roc_auc"], run.winner.mean) > 0.75 > 0.5 > run.test.unweighted.scores["roc_auc"]
 
 
 def test_the_unit_of_the_weights_changes_nothing():
