@@ -49,7 +49,7 @@ def guesses(classes, rows=500):
 
 @pytest.mark.parametrize("classes", [2, 4])
 def test_classification_metrics_equal_scikit_learns(classes):
-    y, _, shares, labels = scored = guesses(classes)
+    y, _, shares, labels, _ = scored = guesses(classes)
     binary = classes == 2
     average, end = ("binary", "") if binary else ("macro", "_macro")
     expected = {
