@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from schemas.results import Status
-from tasks.training.candidates import NONE, Candidate
+from tasks.training.candidates import Candidate
 from tasks.training.fit_runner import FitRunner
 from tasks.training.fold_fitter import Fit
+from tasks.training.naming import family_name
 from tasks.training.trials import Trial
 
 
@@ -20,10 +21,7 @@ class Race:
         """The candidate's trial, which is new unless it was entered before."""
         if candidate.key not in self.trials:
             shape = self.fitter.shape, self.fitter.dense_width
-            names = [step.name for step in (candidate.model, candidate.resampler, candidate.reducer) if step != NONE]
-            names += candidate.representations
-            namesakes = sum(trial.label.partition(" #")[0] == " + ".join(names) for trial in self.trials.values())
-            trial = Trial(candidate, " + ".join(names) + (f" #{namesakes + 1}" if namesakes else ""), 0)
+            trial = Trial(candidate, family_name(candidate), 0)
             try:
                 if reason := candidate.obstacle(*shape):
                     trial.end("skipped", reason)

@@ -15,6 +15,7 @@ from tasks.training.candidates import BASELINE, Candidate
 from tasks.training.deadlines import Deadlines
 from tasks.training.fit_runner import FitRunner
 from tasks.training.grid import named_grid
+from tasks.training.naming import name_candidates
 from tasks.training.portfolio import initial_candidates, usual_representations
 from tasks.training.race import Race
 from tasks.training.screening import Screening
@@ -35,7 +36,10 @@ def search(training: TrainingSet, runner: FitRunner, settings: Settings, deadlin
         else SizeBudget(widened(race.fitter.shape, usual_representations(race.fitter, settings)))
     )
     Search(race, budget, training.scorer, settings).run()
-    return SearchResult(tuple(trial.result() for trial in race.trials.values()), race.counts)
+    trials = list(race.trials.values())
+    for trial, label in zip(trials, name_candidates([trial.candidate for trial in trials]), strict=True):
+        trial.label = label
+    return SearchResult(tuple(trial.result() for trial in trials), race.counts)
 
 
 class Search:
