@@ -15,6 +15,7 @@ class Problem(Record):
     group: str | None = None
     time: str | None = None
     weight: str | None = None
+    monotone: dict[str, str] = {}
     rule: str | None = None  # how probabilities become a label
     features: list[str] = []
     columns: list[str] = []

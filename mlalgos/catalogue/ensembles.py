@@ -1,7 +1,7 @@
 """Trees, and ensembles of them."""
 
 from math import log2
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 
 from mlalgos.catalogue.method import Cost, Method, Params, Shape, Span, Work, for_both
 from mlalgos.trees.lightgbm_names import names_an_objective, settable_names
@@ -76,6 +76,7 @@ ENTRIES = (
         space={"max_depth": Span(2, 16), "min_samples_leaf": Span(1, 50)},
         encoding="onehot",
         cost=Cost("tree", lambda shape, params: {"sorting": shape.cells * log2(shape.rows + 1)}),
+        monotone="monotonic_cst",
         complexity=2,
         charts=("tree",),
     ),
@@ -88,6 +89,7 @@ ENTRIES = (
         encoding="codes",
         cost=Cost("bagging", _forest),
         max_width=2_000,
+        monotone="monotonic_cst",
         complexity=7,
     ),
     Method(
@@ -99,6 +101,7 @@ ENTRIES = (
         encoding="codes",
         cost=Cost("random_forest", _forest),
         averaged=True,
+        monotone="monotonic_cst",
         complexity=7,
     ),
     Method(
@@ -110,6 +113,7 @@ ENTRIES = (
         encoding="codes",
         cost=Cost("extra_trees", _forest),
         averaged=True,
+        monotone="monotonic_cst",
         complexity=7,
     ),
     Method(
@@ -138,6 +142,7 @@ ENTRIES = (
         cost=Cost("gradient_boosting", _boosting),
         max_width=2_000,
         averaged=True,
+        monotone="monotonic_cst",
         complexity=8,
     ),
     Method(
@@ -158,7 +163,9 @@ ENTRIES = (
         # An objective such as Poisson's needs the target in its own units.
         scales_target=lambda params: not names_an_objective(params),
         averaged=True,
+        monotone="monotone",
         complexity=8,
+        refusal=methodcaller("refusal"),
         loss_curve=attrgetter("loss_curve_"),
         time_limited=attrgetter("time_limited_"),
     ),

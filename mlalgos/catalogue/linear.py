@@ -2,7 +2,7 @@
 
 from operator import attrgetter, methodcaller
 
-from mlalgos.catalogue.method import Cost, Method, Params, Shape, Span, Work, for_both
+from mlalgos.catalogue.method import BY_SIGNS, Cost, Method, Params, Shape, Span, Work, for_both
 
 
 def _least_squares(shape: Shape, params: Params) -> Work:
@@ -41,6 +41,7 @@ ENTRIES = (
         regressor="mlalgos.linear.models.LeastSquares",
         cost=Cost("linear", _least_squares),
         precise=True,
+        monotone=BY_SIGNS,
         complexity=1,
         charts=("coefficient_intervals", "fitted_line"),
     ),
@@ -62,6 +63,7 @@ ENTRIES = (
         cost=Cost("ridge", _least_squares),
         max_rows=300_000,
         precise=True,
+        monotone=BY_SIGNS,
         complexity=1,
         charts=("coefficients", "ridge_path"),
     ),
@@ -74,6 +76,7 @@ ENTRIES = (
         max_rows=300_000,
         precise=True,
         scales_target=True,
+        monotone=BY_SIGNS,
         complexity=1,
         charts=("coefficients", "lasso_path"),
     ),
@@ -86,6 +89,7 @@ ENTRIES = (
         max_rows=300_000,
         precise=True,
         scales_target=True,
+        monotone=BY_SIGNS,
         complexity=1,
         charts=("coefficients", "lasso_path"),
     ),
@@ -97,6 +101,7 @@ ENTRIES = (
         max_rows=300_000,
         precise=True,
         scales_target=True,
+        monotone=BY_SIGNS,
         complexity=1,
         charts=("coefficients",),
     ),
@@ -107,6 +112,7 @@ ENTRIES = (
         space={"C": Span(1e-3, 100.0)},
         cost=Cost("logistic", _logistic),
         max_rows=300_000,
+        monotone=BY_SIGNS,
         complexity=1,
         charts=("coefficients",),
         time_limited=attrgetter("time_limited_"),
@@ -130,6 +136,7 @@ ENTRIES = (
         cost=Cost("linear_svm", _each_output),
         max_rows=200_000,
         scales_target=True,
+        monotone=BY_SIGNS,
         complexity=2,
         charts=("coefficients",),
     ),

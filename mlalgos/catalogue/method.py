@@ -14,6 +14,7 @@ ModelChart = Literal[
 ]
 Params = Mapping[str, Any]
 Work = dict[str, float]
+BY_SIGNS = "signs"  # of a linear model's coefficients
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Shape:
     seed: int = 0
     seconds: float | None = None  # for one fit, under a time limit
     contents: Contents = Contents()
+    monotone: tuple[int, ...] = ()  # 1, -1 or 0 for each column; empty where no direction is promised
 
     @property
     def outputs(self) -> int:
@@ -99,6 +101,7 @@ class Method:
     more_keys: Callable[[], Iterable[str]] = tuple  # the parameters that it takes as `**keywords`
     extra: str | None = None  # the optional dependency that it needs
     keeps_rows: bool = False  # the fitted estimator holds encoded training rows
+    monotone: str | None = None  # how it keeps a promised direction: the parameter that takes them, or BY_SIGNS
     acronym: bool = False  # sentences write its name in capitals
     charts: tuple[ModelChart, ...] = ()  # what the report draws of the fitted estimator
     # Of a resampler: roughly the rows that it gives for each that it takes.
@@ -137,6 +140,8 @@ class Method:
         }
         settings = self.settings(shape, params)
         settings |= {key: shape.names.index(settings[key]) for key in self.columns}
+        if shape.monotone and self.monotone not in (None, BY_SIGNS):
+            settings[str(self.monotone)] = list(shape.monotone)
         asked = {key: value for key, value in offered.items() if key in keys}
         return resolve_name(str(self.path(shape.classes > 0)))(**asked | settings)
 

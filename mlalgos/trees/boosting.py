@@ -20,8 +20,12 @@ _MOST_ROUNDS = 2_000
 _ROUNDS_AT_ONCE, _MANY_ROWS = 16, 200
 _FIXED: dict[str, Any] = {"subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
 _FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
-_NOT_NATIVE = ("categorical", "n_estimators", "crosses", "rotations", "overshoot", "seconds")
+_NOT_NATIVE = ("categorical", "monotone", "n_estimators", "crosses", "rotations", "overshoot", "seconds")
 _APART = {"class_weight", "early_stopping_round", "importance_type", "num_threads"}  # applied here, or without effect
+# These give leaves their values after the tree is grown, and so outside the bounds that keep it monotone.
+_UNBOUNDED = ("linear_tree", "quant_train_renew_leaf")
+_UNBOUNDED_OBJECTIVES = {"l1", "regression_l1", "mean_absolute_error", "mae", "quantile", "mape"}
+_UNBOUNDED_OBJECTIVES |= {"mean_absolute_percentage_error"}
 _QUICK = {"learning_rate": 0.2, "num_leaves": 12, "max_bin": 63, "extra_trees": False}
 _ROUGH = {"num_leaves": 6, "min_child_samples": 20}
 
@@ -85,6 +89,7 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
 
     `crosses` and `rotations` add that many derived columns. `overshoot` multiplies the rounds of a regrown model:
     randomised trees keep gaining after their loss on a few held-out rows has gone flat. Past `seconds` it stops early.
+    `monotone` has a direction for each column, and no column is derived from one that has 1 or -1.
     Any other keyword is one of LightGBM's parameters, and wins over a named one that means the same.
     """
 
@@ -108,6 +113,7 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
         overshoot: float = 1.0,
         seconds: float | None = None,
         categorical: Sequence[int] = (),
+        monotone: Sequence[int] = (),
         random_state: int = 0,
         **others: Any,
     ) -> None:
@@ -127,6 +133,7 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
         self.overshoot = overshoot
         self.seconds = seconds
         self.categorical = categorical
+        self.monotone = monotone
         self.random_state = random_state
         self._others = others
 
@@ -138,6 +145,12 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
         self._others = self._others | {name: value for name, value in params.items() if name not in named}
         return super().set_params(**{name: value for name, value in params.items() if name in named})
 
+    def refusal(self) -> str | None:
+        stated = {main_names().get(name, name): value for name, value in self._others.items()}
+        against = [name for name in (*_UNBOUNDED, "monotone_constraints") if stated.get(name)]
+        against += [f"objective {stated['objective']}"] if stated.get("objective") in _UNBOUNDED_OBJECTIVES else []
+        return f"LightGBM cannot guarantee --monotone with {against[0]}" if against and any(self.monotone) else None
+
     def _fit_rows(self, train: Rows, held_out: Rows | None) -> None:
         import lightgbm
 
@@ -148,6 +161,8 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
         params = self._with_others(params)
         rounds, rate = params.pop("n_estimators", self.n_estimators), params["learning_rate"]
         train, held_out = self._prepared(train), self._prepared(held_out) if held_out else None
+        if any(self.monotone):
+            params["monotone_constraints"] = [*self.monotone, *[0] * (train.X.shape[1] - len(self.monotone))]
         # Each round of DART rescales the earlier trees, so it has no best round to stop at.
         if held_out and rounds is None and params.get("boosting") != "dart":
             rows, history, regrown = self._dataset(train), dict[str, Any](), len(train.y) < _REGROW_ROWS
@@ -204,8 +219,9 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
             booster = _grow(quick, self._dataset(Rows(X, y, None)), rounds)
             return booster.feature_importance("gain"), _residuals(y, booster.predict(X, num_threads=1))
 
-        crosses = [Crosses(X, y, self.categorical, self.crosses, probe)] if self.crosses else []
-        rotations = [Rotations(X, y, self.categorical, self.rotations, self._classes)] if self.rotations else []
+        apart = [*self.categorical, *np.flatnonzero(self.monotone)]
+        crosses = [Crosses(X, y, apart, self.crosses, probe)] if self.crosses else []
+        rotations = [Rotations(X, y, apart, self.rotations, self._classes)] if self.rotations else []
         return [*crosses, *rotations]
 
     def _coded(self, y: np.ndarray) -> np.ndarray:

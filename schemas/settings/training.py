@@ -40,6 +40,9 @@ class Settings(JobSettings, NoticeSettings, CheckSettings):
     text_model: Text | None = option(None, "NAME", "sentence embeddings from a folder, a Hugging Face name, or default")
     params: dict[str, dict[str, Any]] = option({}, "METHOD.KEY=VALUE", "a hyper-parameter, or a list to compare")
     multiclass: Literal["native", "ovr", "ovo"] = option("native", "", "how classifiers take many classes")
+    monotone: dict[str, Literal["up", "down"]] = option(
+        {}, "COL=up|down", "predictions never move the other way with it"
+    )
     exhaustive: bool = option(False, "", "exactly the named grid on every fold: no racing, tuning or blending")
     metric: str | None = option(None, "NAME", "what ranks the candidates (default: roc_auc, log_loss or rmse)")
     split: Literal["kfold", "holdout", "loo", "bootstrap"] = option("kfold", "", "how candidates are validated")

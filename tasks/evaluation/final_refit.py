@@ -25,7 +25,9 @@ def fitter_of_all_rows(training: TrainingSet) -> FoldFitter:
     featurizer.texts, featurizer.text_model = searched.featurizer.texts, searched.featurizer.text_model
     # The same folds, so that settings which follow from a fold's size stay as they were tested.
     folds = [Fold(train[fold.train], train[fold.valid]) for fold in searched.folds]
-    fitter = FoldFitter(featurizer, featurizer.transform(frame), Rows.of(data), folds, searched.labels, searched.seed)
+    fitter = FoldFitter(
+        featurizer, featurizer.transform(frame), Rows.of(data), folds, searched.labels, searched.seed, searched.monotone
+    )
     fitter.row_cap, fitter.fit_seconds = searched.row_cap, searched.fit_seconds
     return fitter
 

@@ -38,8 +38,8 @@ def score_test(ensemble: Ensemble, features: Features, rows: Rows, scorer: OutOf
 
 
 def _scores(scored: Scored, bootstrap: Bootstrap, scorer: OutOfFoldScorer) -> TestScores:
-    metrics = METRICS[scorer.task]
-    scores = defined(all_scores(scorer.task, scored))
+    metrics = METRICS[scorer.task] | {scorer.metric.name: scorer.metric}
+    scores = defined(all_scores(scorer.task, scored) | {scorer.metric.name: scorer.metric.score(scored)})
     intervals = bootstrap.intervals([metrics[name] for name in scores], scored, scores)
     absent = {name: metric.absent for name, metric in metrics.items() if name not in scores}
     return TestScores(scored, scores, intervals, absent)

@@ -35,7 +35,10 @@ class Bootstrap:
         sums = sparse.csr_array(
             (amounts, (tally.slots.ravel(), blocks)), (int(np.prod(tally.shape)), len(self._weights))
         )
-        return (sums @ self._weights[:, : None if out_of_bag else _ROUNDS + 1]).reshape(*tally.shape, -1)
+        resamples = self._weights[:, : None if out_of_bag else _ROUNDS + 1]
+        if tally.score:
+            return np.array([[tally.score(sums @ resample) for resample in resamples.T]])
+        return (sums @ resamples).reshape(*tally.shape, -1)
 
     def shifts(self, metric: Metric, predictions: Predictions, rows: np.ndarray) -> np.ndarray:
         """How the score of predictions on these rows moves in each resample."""

@@ -48,10 +48,12 @@ class Tally(NamedTuple):
     slots: Array  # any number x rows
     amounts: Array
     shape: tuple[int, ...]
+    score: Callable[[Array], float] | None = None  # of one resample's totals, where those are too many to keep
 
     def totals(self) -> Array:
         amounts = np.broadcast_to(self.amounts, self.slots.shape).ravel()
-        return np.bincount(self.slots.ravel(), amounts, int(np.prod(self.shape))).reshape(*self.shape, 1)
+        totals = np.bincount(self.slots.ravel(), amounts, int(np.prod(self.shape)))
+        return np.array([[self.score(totals)]]) if self.score else totals.reshape(*self.shape, 1)
 
 
 Tallier = Callable[[Predictions, Any, bool], Tally]
@@ -110,7 +112,24 @@ def _losses(p: Predictions, rows: Any, coarse: bool) -> Tally:
 def _errors(p: Predictions, rows: Any, coarse: bool) -> Tally:
     y, values = p.y[rows], p.values[rows]
     logs = (np.log1p(np.maximum(values, 0)) - np.log1p(y)) ** 2 if y.min() >= 0 else np.full(len(y), np.nan)
-    return sums((values - y) ** 2, np.abs(values - y), logs, y - y.mean(), (y - y.mean()) ** 2)
+    shares = np.abs((values - y) / y) if y.all() else np.full(len(y), np.nan)
+    return sums((values - y) ** 2, np.abs(values - y), logs, y - y.mean(), (y - y.mean()) ** 2, shares)
+
+
+@weighted
+def _sorted_errors(p: Predictions, rows: Any, coarse: bool) -> Tally:
+    """Totals: (rows, their errors) x place in the order of errors. `coarse` joins neighbouring places."""
+    errors = np.abs(p.values[rows] - p.y[rows])
+    seen, places = np.unique(errors, return_inverse=True)
+    places //= len(seen) // _COARSE_SLOTS + 1 if coarse else 1
+    width = places.max(initial=0) + 1
+    return Tally(np.array([places, width + places]), np.array([np.ones(len(errors)), errors]), (2, width))
+
+
+def _median_error(t: Array) -> Array:
+    below, resamples = t[0].cumsum(axis=0) / t[0].sum(axis=0), np.arange(t.shape[2])
+    middles = [(below >= half).argmax(axis=0) for half in (0.5 - 1e-12, 0.5 + 1e-12)]
+    return np.mean([t[1, middle, resamples] / t[0, middle, resamples] for middle in middles], axis=0)
 
 
 def _macro(per_class: Array, counted: Array) -> Array:
@@ -209,6 +228,8 @@ _REGRESSION = [
     Metric("mae", _errors, lambda t: t[2] / t[0], -1, (0, np.inf)),
     Metric("rmsle", _errors, lambda t: np.sqrt(t[3] / t[0]), -1, (0, np.inf), "the target has negative values"),
     Metric("r2", _errors, lambda t: 1 - t[1] / (t[5] - t[4] ** 2 / t[0]), 1, (-np.inf, 1), "the target does not vary"),
+    Metric("mape", _errors, lambda t: t[6] / t[0], -1, (0, np.inf), "the target is 0 on some rows"),
+    Metric("median_absolute_error", _sorted_errors, _median_error, -1, (0, np.inf)),
 ]
 METRICS = {
     task: {metric.name: metric for metric in metrics}
@@ -226,16 +247,22 @@ _ALIASES = {
     "root_mean_squared_error": "rmse",
     "mean_absolute_error": "mae",
     "root_mean_squared_log_error": "rmsle",
+    "mean_absolute_percentage_error": "mape",
 }
 
 
-def choose_metric(name: str | None, task: str, y: Array) -> Metric:
+def built_in_names() -> set[str]:
+    return {*_ALIASES, *(name for metrics in METRICS.values() for name in metrics)}
+
+
+def choose_metric(name: str | None, task: str, y: Array | None = None) -> Metric:
+    """Given the target's values, it refuses a metric that they would leave undefined."""
     name = _ALIASES.get(name or "", name or _DEFAULTS[task])
     metric = METRICS[task].get(name) or METRICS[task].get(f"{name}_macro")
     if metric is None:
         raise unknown(f"metric for a {task} task:", name, METRICS[task])
-    if name == "rmsle" and y.min() < 0:
-        raise InputError(f"rmsle cannot be computed: {metric.absent}. Use rmse or mae.")
+    if y is not None and ((name == "rmsle" and y.min() < 0) or (name == "mape" and not y.all())):
+        raise InputError(f"{name} cannot be computed: {metric.absent}. Use rmse or mae.")
     return metric
 
 

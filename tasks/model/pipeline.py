@@ -9,6 +9,7 @@ from scipy.special import softmax
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.features import Features
 from tasks.model.encoding.ordinal import OrdinalEncoder
+from tasks.model.monotone import FREE, Monotone
 from tasks.model.representations.registry import Encoder
 from tasks.model.user_code import UserCode
 
@@ -28,6 +29,7 @@ class Pipeline:
     keeps_rows: bool | None = None  # whether it holds encoded training rows; unknown of the user's own estimator
     charts: tuple[str, ...] = ()  # what a report can draw of it
     representations: dict[str, Encoder] = field(default_factory=dict)  # their columns follow the codes
+    monotone: Monotone = FREE
 
     def predict(self, features: Features, shared: dict[Any, np.ndarray] | None = None) -> np.ndarray:
         """Numbers, or each class's uncalibrated share."""
@@ -40,7 +42,8 @@ class Pipeline:
         steps: dict[Any, Encoder] = {words: self.ordinal_encoder} | self.representations
         for name, step in steps.items():
             if (self.rows, name) not in shared:
-                shared[self.rows, name] = step.transform(features)
+                shown = self.monotone.for_codes if step is self.ordinal_encoder else self.monotone.for_representations
+                shared[self.rows, name] = step.transform(shown(features))
         if (codes := (self.rows, tuple(steps))) not in shared:
             blocks = [shared[self.rows, name] for name in steps]
             shared[codes] = np.hstack(blocks) if self.representations else blocks[0]
@@ -78,6 +81,12 @@ class Pipeline:
     def width(self) -> int:
         """Of the codes and the representations."""
         return len(self.ordinal_encoder.names) if self.ordinal_encoder else 0
+
+    @property
+    def directions(self) -> tuple[int, ...]:
+        """What `--monotone` asks of each column that the estimator sees."""
+        of_codes = self.monotone.by_column(self.width)
+        return self.dense_encoder.inherited(of_codes) if self.dense_encoder and of_codes else of_codes
 
     @property
     def names(self) -> list[str]:

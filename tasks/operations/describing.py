@@ -17,6 +17,7 @@ def model_info(evaluation: Evaluation, settings: Settings) -> ModelInfo:
         group=settings.group and find_name(settings.group, data.columns),
         time=settings.time and find_name(settings.time, data.columns),
         weight=settings.weight and find_name(settings.weight, data.columns),
+        monotone={find_name(name, data.columns) or name: way for name, way in settings.monotone.items()},
         rule=f"a threshold of {scorer.rule.value:g}" if scorer.rule.kind == "fixed" else f"{scorer.rule}{costs}",
         features=sorted(data.named("feature")),
         columns=sorted(data.columns),

@@ -2,25 +2,22 @@
 
 import operator
 
-import numpy as np
-
 from schemas.columns import Finding
 from schemas.errors import counted
 from schemas.figures import number
 from schemas.results import Gate
 from schemas.settings.training import requirement
-from tasks.metrics.definitions import choose_metric
+from tasks.metrics.definitions import built_in_names, choose_metric
+from tasks.metrics.own import is_own_metric, own_metric_name
 
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 
 
-def _metric_name(name: str, task: str) -> str:
-    return choose_metric(name, task, np.zeros(1)).name
-
-
-def check_gate_names(rules: list[str], task: str) -> None:
-    for rule in rules:
-        _metric_name(requirement(rule)[0], task)
+def check_gate_names(rules: list[str], task: str, metric: str | None) -> None:
+    own = own_metric_name(metric) if metric and is_own_metric(metric) else None
+    for name, _, _ in map(requirement, rules):
+        if name != own:
+            choose_metric(name, task)
 
 
 def run_gates(rules: list[str], task: str, scores: dict[str, float]) -> list[Gate]:
@@ -28,7 +25,8 @@ def run_gates(rules: list[str], task: str, scores: dict[str, float]) -> list[Gat
     gates = []
     for rule in rules:
         name, comparison, bar = requirement(rule)
-        score = scores.get(name := _metric_name(name, task))
+        name = choose_metric(name, task).name if name in built_in_names() else name
+        score = scores.get(name)
         passed = score is not None and _COMPARISONS[comparison](score, bar)
         found = f"there is no test score for {name}" if score is None else f"{name} is {number(score)} on the test rows"
         gates.append(Gate(rule=rule, passed=passed, message=f"{rule} {'holds' if passed else 'fails'}: {found}"))

@@ -37,7 +37,7 @@ def validate(table: Table, settings: Settings, champion: SavedModel | None, sche
     present = settings.model_copy(update={"drop": [name for name in settings.drop if find_name(name, table.columns)]})
     same_target = champion is not None and champion.info.problem.target == list(table.spelt)
     data = _as_champion_did(table, present, champion) if champion and same_target else build_dataset(table, present)
-    check_gate_names(settings.require, data.target.task)
+    check_gate_names(settings.require, data.target.task, settings.metric)
     if champion is None or not same_target:
         return Validated(data, None, None)
     found = review(champion, data)

@@ -18,6 +18,7 @@ from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.features import Features, Featurizer
 from tasks.model.encoding.ordinal import OrdinalEncoder
 from tasks.model.encoding.targets import Targets
+from tasks.model.monotone import FREE, Monotone
 from tasks.model.parsing.levels import Vocabulary
 from tasks.model.pipeline import Pipeline
 from tasks.model.representations.registry import ENCODERS, Encoder
@@ -72,15 +73,22 @@ class BatchMaker:
     """Computes each node of the tree once, while memory allows. Batches are shared, so nothing may write to them."""
 
     def __init__(
-        self, featurizer: Featurizer, features: Features, rows: Rows, labels: tuple[str, ...], seed: int
+        self,
+        featurizer: Featurizer,
+        features: Features,
+        rows: Rows,
+        labels: tuple[str, ...],
+        seed: int,
+        monotone: Monotone = FREE,
     ) -> None:
         self._featurizer, self._features, self._rows = featurizer, features, rows
-        self._labels, self._seed = labels, seed
+        self._labels, self._seed, self._monotone = labels, seed, monotone
         self._nodes: LRUCache[Any, Node] = LRUCache(_CACHE_BYTES, getsizeof=_bytes)
 
     def make(self, candidate: Candidate, train: np.ndarray, stops: bool) -> tuple[Pipeline, Batch]:
         """The steps before the model, fitted on these rows, and what they give. `stops` holds some rows out."""
-        pipeline, encoding = Pipeline(None, self._rows.classes, rows=digest(train)), candidate.encoded_as
+        pipeline = Pipeline(None, self._rows.classes, rows=digest(train), monotone=self._monotone)
+        encoding = candidate.encoded_as
         weights = weights_of(self._rows.weights, train)
         if encoding == "raw":
             return pipeline, Batch(self._features.values[train], self._rows.y[train], weights)
@@ -128,7 +136,10 @@ class BatchMaker:
         return ordinal, replace(codes, X=np.hstack(blocks)) if names else codes
 
     def _fit(self, encoder: Encoder, train: np.ndarray, weights: np.ndarray | None) -> Node:
-        columns = encoder.fit_transform(self._featurizer, self._features.take(train), self.targets(train, weights))
+        shown = self._monotone.for_codes if isinstance(encoder, OrdinalEncoder) else self._monotone.for_representations
+        columns = encoder.fit_transform(
+            self._featurizer, shown(self._features.take(train)), self.targets(train, weights)
+        )
         return encoder, Batch(columns, self._rows.y[train], weights)
 
     def targets(self, train: np.ndarray, weights: np.ndarray | None = None) -> Targets:

@@ -11,6 +11,7 @@ from mlalgos.catalogue.method import Encoding, Method, ModelChart, Shape
 from mlalgos.catalogue.representations import REPRESENTATIONS, widened
 from schemas.errors import InputError, unknown
 from schemas.settings import Settings
+from tasks.metrics.own import is_own_metric, own_metric_version
 from tasks.runtime.versions import digest
 from tasks.training.own_models import OwnModel, is_own, load_own, own_name
 from tasks.training.text_models import check_text_model, text_model_version
@@ -90,6 +91,12 @@ class Candidate:
             + 0.4 * (self.reducer != NONE)
         )
 
+    @property
+    def why_not_monotone(self) -> str | None:
+        if self.method.monotone is None and not self.is_baseline:
+            return f"{self.method.name} cannot guarantee --monotone"
+        return None if self.reducer == NONE else f"no model can guarantee --monotone after {self.reducer.name}"
+
     def _widened(self, codes: Shape, dense_width: int) -> tuple[Shape, int]:
         wide = widened(codes, self.representations)
         return wide, dense_width + wide.width - codes.width
@@ -124,6 +131,8 @@ class Candidate:
             (RESAMPLERS[self.resampler.name], self.resampler),
             (REDUCERS[self.reducer.name], self.reducer),
         ]
+        if codes.monotone and (reason := self.why_not_monotone):
+            return reason
         for name in self.representations:
             if not REPRESENTATIONS[name].width(codes):
                 return f"{name} needs {REPRESENTATIONS[name].needs}"
@@ -183,6 +192,8 @@ def check_names(settings: Settings) -> None:
     for name in settings.representations:
         if name not in (known_names := [*REPRESENTATIONS, NONE.name]):
             raise unknown("representation", str(name), known_names)
+    if settings.metric and is_own_metric(settings.metric):
+        own_metric_version(settings.metric)
     if settings.text_model:
         check_text_model(settings.text_model)
     methods = [*MODELS, *RESAMPLERS, *REDUCERS, *(own_name(model) for model in settings.models if is_own(model))]
@@ -199,4 +210,5 @@ def key_columns(settings: Settings) -> list[str]:
 def own_versions(settings: Settings) -> list[str]:
     """Of what the settings name by a path: the user's estimators, and a text model."""
     models = [load_own(model).code.digest for model in settings.models if is_own(model)]
-    return [*models, text_model_version(settings.text_model)]
+    metric = [own_metric_version(settings.metric)] if settings.metric and is_own_metric(settings.metric) else []
+    return [*models, *metric, text_model_version(settings.text_model)]

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
-from mlalgos.catalogue.method import Shape
+from mlalgos.catalogue.method import BY_SIGNS, Shape
+from mlalgos.linear.signs import fit_with_signs
 from tasks.model.encoding.dense import hot_levels
 from tasks.model.encoding.features import Features, Featurizer
+from tasks.model.monotone import Monotone
 from tasks.model.pipeline import Pipeline
 from tasks.preprocessing.sampling import sample_rows
 from tasks.preprocessing.splits import Fold, Rows
@@ -50,13 +52,14 @@ class FoldFitter:
         folds: list[Fold],
         labels: tuple[str, ...],
         seed: int,
+        monotone: Monotone,
     ) -> None:
         self.featurizer, self.features, self.rows, self.folds = featurizer, features, rows, folds
-        self.labels, self.seed = labels, seed
+        self.labels, self.seed, self.monotone = labels, seed, monotone
         self.row_cap: int | None = None  # set when the clock cannot afford every row
         self.fit_seconds: float | None = None  # for the models that can stop at any time
         self.contents = contents_of(featurizer, features)
-        self.batches = BatchMaker(featurizer, features, rows, labels, seed)
+        self.batches = BatchMaker(featurizer, features, rows, labels, seed, monotone)
 
     @cached_property
     def key(self) -> str:
@@ -69,7 +72,7 @@ class FoldFitter:
             self.featurizer.levels,
             *vars(self.rows).values(),
             *(rows for fold in self.folds for rows in (fold.train, fold.valid)),
-            (self.labels, self.seed, self.row_cap),
+            (self.labels, self.seed, self.row_cap, self.monotone),
         )
 
     @property
@@ -78,7 +81,13 @@ class FoldFitter:
         width = len(self.featurizer.names) + self.contents.counted_words
         rows = min(len(self.folds[0].train), self.row_cap or len(self.rows.y))
         return Shape(
-            rows, width, self.rows.classes, names=tuple(self.featurizer.names), seed=self.seed, contents=self.contents
+            rows,
+            width,
+            self.rows.classes,
+            names=tuple(self.featurizer.names),
+            seed=self.seed,
+            contents=self.contents,
+            monotone=self.monotone.by_column(width),
         )
 
     @cached_property
@@ -153,7 +162,7 @@ class FoldFitter:
     def _model_shape(self, candidate: Candidate, pipeline: Pipeline, batch: Batch) -> Shape:
         # Fold models that will be averaged gain from differing in their random choices too.
         seed = (self.seed + int(pipeline.rows[:6], 16)) % 2**30 if candidate.method.averaged else self.seed
-        shape = batch.shape(self.rows.classes, seed, seconds=self.fit_seconds)
+        shape = batch.shape(self.rows.classes, seed, seconds=self.fit_seconds, monotone=pipeline.directions)
         if (ordinal := pipeline.ordinal_encoder) is None:
             return replace(shape, names=tuple(self.featurizer.names))
         if pipeline.dense_encoder is None:
@@ -180,7 +189,10 @@ def _fit_estimator(candidate: Candidate, pipeline: Pipeline, batch: Batch, real_
     if candidate.own:
         # Other candidates share the batch, and a user's estimator may write to what it is given.
         X, y, arrays = X.copy(), y.copy(), {name: array.copy() for name, array in arrays.items()}
-    pipeline.estimator.fit(X, y, **arrays)
+    if pipeline.directions and candidate.method.monotone == BY_SIGNS:
+        fit_with_signs(pipeline.estimator, X, y, pipeline.directions, **arrays)
+    else:
+        pipeline.estimator.fit(X, y, **arrays)
 
 
 def _rebalanced(batch: Batch, classes: int, real_rows: int) -> np.ndarray:
@@ -196,7 +208,7 @@ def _rebalanced(batch: Batch, classes: int, real_rows: int) -> np.ndarray:
 
 def _settings(estimator: Any) -> dict[str, str]:
     params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
-    dull = ("verbose", "warm_start", "copy_X", "n_jobs", "categorical", "words", "random_state", "seconds")
+    dull = ("verbose", "warm_start", "copy_X", "n_jobs", "categorical", "monotone", "words", "random_state", "seconds")
     return {
         key: str(value)
         for key, value in params.items()

@@ -24,7 +24,7 @@ def initial_candidates(
     resampler and a reducer, which seldom win and so wait until the leaders have finished."""
     problem, classification = _problem(fitter, settings), fitter.rows.classes > 0
     entries = _from_portfolio(problem, NONE)
-    if len(fitter.featurizer.names) > portfolio.WIDE_COLUMNS and not settings.reducers:
+    if len(fitter.featurizer.names) > portfolio.WIDE_COLUMNS and not (settings.reducers or settings.monotone):
         stated = variants(portfolio.WIDE_REDUCER, settings, None, classification)[0]
         narrow = replace(problem, shape=replace(problem.shape, width=portfolio.KEPT_COLUMNS))
         entries = _from_portfolio(narrow, Step(stated.name, portfolio.WIDE_SETTINGS | stated.params))

@@ -63,6 +63,10 @@ class Search:
     def _search(self) -> None:
         required, optional, ablations = initial_candidates(self.race.fitter, self.settings)
         trials = [self.race.enter(candidate) for candidate in required]
+        if self.settings.monotone:
+            # One of each model that is passed over, so that the leaderboard says why.
+            for candidate in {one.model.name: one for one in optional[::-1] if one.why_not_monotone}.values():
+                self.race.enter(candidate)
         whole = sum(self._estimate(candidate) for candidate in [*required, *optional, *ablations]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._fit_fallbacks(trials)

@@ -9,6 +9,7 @@ from mlalgos.portfolio import SAMPLED_FOR
 from schemas.settings import Settings
 from tasks.metrics.definitions import choose_metric
 from tasks.metrics.out_of_fold import OutOfFoldScorer
+from tasks.metrics.own import is_own_metric, own_metric
 from tasks.model.decision import choose_rule
 from tasks.model.encoding.features import Featurizer
 from tasks.preprocessing.split_plan import Split
@@ -17,6 +18,7 @@ from tasks.runtime.progress import announce
 from tasks.training.candidates import Candidate, Step
 from tasks.training.deadlines import Deadlines
 from tasks.training.fold_fitter import FoldFitter
+from tasks.training.monotone import checked_directions, monotone_of
 from tasks.training.portfolio import usual_representations
 from tasks.training.text_models import load_text_model
 from tasks.validation.dataset import Dataset
@@ -39,7 +41,10 @@ def preprocess(data: Dataset, split: Split, settings: Settings, deadlines: Deadl
 def make_scorer(data: Dataset, split: Split, settings: Settings) -> OutOfFoldScorer:
     rows = Rows.of(data).take(split.train)
     costs = settings.cost_miss, settings.cost_false_alarm, settings.cost_matrix
-    metric = choose_metric(settings.metric, data.target.task, data.y)
+    if settings.metric and is_own_metric(settings.metric):
+        metric = own_metric(settings.metric, data.target, rows.y, rows.weights)
+    else:
+        metric = choose_metric(settings.metric, data.target.task, data.y)
     rule = choose_rule(settings.threshold, *costs, data.target.labels, metric=metric.name)
     return OutOfFoldScorer(data.target.task, rows, split.folds, metric, rule, settings.seed)
 
@@ -50,12 +55,21 @@ def make_fitter(
     data.require_features()
     names = data.named("feature")
     frame = data.frame[names].iloc[split.train]
-    featurizer = Featurizer([data.columns[name] for name in names], frame)
+    directions = checked_directions(data, dict(settings.monotone))
+    # The words of an ordered level would tell a model of that level by another way.
+    columns = [replace(data.columns[name], words=False) if name in directions else data.columns[name] for name in names]
+    featurizer = Featurizer(columns, frame)
     if settings.text_model and featurizer.texts:
         announce("Embedding the texts")
         featurizer.text_model = load_text_model(settings.text_model)
     fitter = FoldFitter(
-        featurizer, featurizer.transform(frame), scorer.rows, split.folds, data.target.labels, settings.seed
+        featurizer,
+        featurizer.transform(frame),
+        scorer.rows,
+        split.folds,
+        data.target.labels,
+        settings.seed,
+        monotone_of(featurizer, directions),
     )
     if deadlines.limited:
         # The model that matters most must finish every fold in about half the time: on a sample, or stopped early.

@@ -68,6 +68,7 @@ def test_classification_metrics_equal_scikit_learns(classes):
 def test_regression_metrics_equal_scikit_learns():
     y, values = np.random.default_rng(0).random((2, 100)) * 10
     expected = [sk.root_mean_squared_error, sk.mean_absolute_error, sk.root_mean_squared_log_error, sk.r2_score]
+    expected += [sk.mean_absolute_percentage_error, sk.median_absolute_error]
     assert list(all_scores("regression", Scored(y, values, values, values)).values()) == pytest.approx(
         [f(y, values) for f in expected]
     )

@@ -1,5 +1,7 @@
 """The second encoding, for learners that cannot take codes: one column a level, and numbers filled and scaled."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mlalgos.numerics.ranks import NormalScores
@@ -63,6 +65,12 @@ class DenseEncoder:
             for column in self.spline_columns
             for part in range(len(_KNOTS) - 1)
         ]
+
+    def inherited(self, of_codes: Sequence[int]) -> tuple[int, ...]:
+        """A mark on each of the codes' numbers, passed on to the columns that rise with that number. The rest get 0."""
+        numbers = np.array(of_codes)[self.numeric]
+        splines = np.repeat(numbers[self.spline_columns], len(_KNOTS) - 1)
+        return (*numbers.tolist(), *[0] * (len(self.names) - len(numbers) - len(splines)), *splines.tolist())
 
     def transform(self, codes: np.ndarray) -> np.ndarray:
         dense = np.empty((len(codes), len(self.names)), np.float32)
