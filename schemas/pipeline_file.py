@@ -49,6 +49,9 @@ def read_pipeline(path: Path) -> dict[str, Any]:
         resolve = _with_variables if key == "notify" else partial(_place, path.resolve().parent)
         value = content[key]
         content[key] = [resolve(str(one)) for one in value] if isinstance(value, list) else resolve(str(value))
+    # Any other text model is a name on Hugging Face.
+    if "text_model" in content and Path(folder := _place(path.resolve().parent, str(content["text_model"]))).is_dir():
+        content["text_model"] = folder
     return content
 
 

@@ -71,6 +71,7 @@ def workers(fitter: FoldFitter, settings: Settings, fits: Path) -> Iterator[FitR
     with closing(DaskPool(fitter, settings.dask) if settings.dask else LocalPool(fitter, settings.workers)) as pool:
         pool.start()
         yield FitRunner(fitter, pool, store := FitStore(fits, fitter.key), settings.fit_limit)
+    store.drop_spare_pipelines()
     store.trim(settings.cache_size * 1e9)
 
 

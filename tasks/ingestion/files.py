@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ _NOT_DATA = re.compile(
 )
 _MOST_NOTES = 12
 
+Reader = Callable[[ReadSettings, Reading], Iterator[pd.DataFrame]]
+
 
 def _is_pattern(place: str) -> bool:
     """A file that is named `sales [2024].csv` is that file."""
@@ -37,10 +40,10 @@ def source_files(data: Any, each_part: bool = False) -> list[str] | None:
     if isinstance(data, list | tuple):
         if not all(isinstance(one, str | Path) and not is_database(one) for one in data):
             raise InputError("A list of sources may hold only files, folders and patterns.")
-        found = (source_files(one, each_part) for one in data)
-        places = (
-            place for one, files in zip(data, found, strict=True) for place in ([str(one)] if files is None else files)
-        )
+        places: list[str] = []
+        for one in data:
+            files = source_files(one, each_part)
+            places += [str(one)] if files is None else files
         return list(dict.fromkeys(places))
     if not isinstance(data, str | Path) or is_database(data):
         return None
@@ -101,12 +104,14 @@ def covers(data: Any, place: str) -> bool:
     if is_url(data):
         return fnmatchcase(place, str(data)) or place.rpartition("/")[0] == str(data).rstrip("/")
     source, file = Path(data).expanduser().resolve(), Path(place).expanduser().resolve()
+    if "**" in str(data):
+        return fnmatchcase(str(file), _pattern(source).replace("**/", "*"))
     if _is_pattern(str(data)):
-        return (
-            fnmatchcase(str(file), _pattern(source).replace("**/", "*"))
-            if "**" in str(data)
-            else file.match(_pattern(source))
-        )
+        return file.match(_pattern(source))
+    if (
+        source.is_dir() and any(source.rglob("*.parquet")) and source_files(data) is None
+    ):  # the parts of a Parquet table lie at any depth
+        return file.is_relative_to(source)
     return source in (file, file.parent) or (source.exists() and file.exists() and source.samefile(file))
 
 
@@ -120,21 +125,13 @@ def shown_name(place: str) -> str:
 
 def file_stem(settings: ReadSettings) -> str:
     """For naming an output after its input."""
-    name = (
-        shown_name(str(settings.data))
-        if isinstance(settings.data, str | Path) and not is_database(settings.data)
-        else ""
-    )
+    named = isinstance(settings.data, str | Path) and not is_database(settings.data)
+    name = shown_name(str(settings.data)) if named else ""
     stem = Path(re.sub(r"\.(gz|zip|bz2|xz|zst)$", "", name, flags=re.I)).stem
     return re.sub(r"[*?:]", "", stem) or "table"
 
 
-def read_files(
-    files: list[str],
-    settings: ReadSettings,
-    reading: Reading,
-    read: Callable[[ReadSettings, Reading], Iterator[pd.DataFrame]],
-) -> Iterator[pd.DataFrame]:
+def read_files(files: list[str], settings: ReadSettings, reading: Reading, read: Reader) -> Iterator[pd.DataFrame]:
     """The rows of each file in turn, under the first one's column names. Each is laid out in its own way."""
     if not files:
         raise _no_files(settings)
@@ -143,7 +140,7 @@ def read_files(
     names, first, notes = list[str](), "", dict[str, None]()
     for place in files:
         # A file with a header and no rows is a quiet month, and no fault.
-        own = Reading(reading.expected, reading.positional, reading.keep_blank_rows, may_be_empty=True)
+        own = replace(reading, may_be_empty=True, delimiter=None, headerless=False, spellings={}, notes=[])
         for chunk in _chunks(place, settings, own, read, len(files) > 1):
             if not names:
                 names, first = list(chunk.columns), place
@@ -154,13 +151,7 @@ def read_files(
         reading.say(note)
 
 
-def _chunks(
-    place: str,
-    settings: ReadSettings,
-    reading: Reading,
-    read: Callable[[ReadSettings, Reading], Iterator[pd.DataFrame]],
-    named: bool,
-) -> Iterator[pd.DataFrame]:
+def _chunks(place: str, settings: ReadSettings, reading: Reading, read: Reader, named: bool) -> Iterator[pd.DataFrame]:
     with local_copy(place) as path:
         try:
             yield from read(settings.model_copy(update={"data": path}), reading)

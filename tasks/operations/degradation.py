@@ -1,6 +1,7 @@
 """Whether a model does clearly worse on new rows than it did on its test rows."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import hypot, isfinite
 
 import numpy as np
@@ -43,11 +44,9 @@ class LiveScore:
         """
         tested, higher_is_better = self.tested, self.tested.metric.sign > 0
         live_margin, size = abs(self.interval[higher_is_better] - self.score), (tested.rows / self.rows) ** 0.5
-        test_margin = (
-            abs(tested.interval[not higher_is_better] - tested.score) if tested.interval else live_margin / size
-        )
-        # A small batch can show too little spread, so it is given at least what test rows of its number would have.
-        margin = hypot(test_margin, max(live_margin, test_margin * size))
+        test_margin = abs(tested.interval[not higher_is_better] - tested.score) if tested.interval else 0
+        # Few rows can show too little spread, so each side is given at least the other's, scaled to its own size.
+        margin = hypot(max(test_margin, live_margin / size), max(live_margin, test_margin * size))
         least = _LEAST_DROP if higher_is_better else _LEAST_RISE * tested.score
         return self.rows >= _FEWEST_ROWS and tested.metric.sign * (tested.score - self.score) > max(margin, least)
 
@@ -72,13 +71,15 @@ def judging_metric(saved: SavedModel, other_decision: bool) -> str | None:
 
 def tested_score(saved: SavedModel, metric: str) -> TestedScore | None:
     """None for a model that had no test."""
-    info, scores, rows = saved.info, saved.info.test, saved.info.test_rows
+    info, rows = saved.info, saved.info.test_rows
+    # Live rows bring no weights.
+    scores, intervals = info.unweighted_test or info.test, info.unweighted_test_intervals or info.test_intervals
     if info.format < 2 and (workspace := saved.workspace):
         found = [version for version in versions(workspace, saved.name) if version.number == saved.version]
         scores, rows = summary(workspace, found[0]).test if found else {}, len(saved.keys["test"])
     if metric not in scores or not rows:
         return None
-    return TestedScore(METRICS[str(info.task)][metric], scores[metric], info.test_intervals.get(metric), rows)
+    return TestedScore(METRICS[str(info.task)][metric], scores[metric], intervals.get(metric), rows)
 
 
 def live_score(tested: TestedScore | None, scored: Scored | None) -> LiveScore | None:
@@ -90,8 +91,13 @@ def live_score(tested: TestedScore | None, scored: Scored | None) -> LiveScore |
     metric, rows = tested.metric, len(scored.y)
     if not rows or not isfinite(score := metric.score(scored)):
         return None
-    intervals = Bootstrap(np.arange(rows), 0).intervals([metric], scored, {metric.name: score})
+    intervals = _bootstrap(rows).intervals([metric], scored, {metric.name: score})
     return LiveScore(tested, score, intervals[metric.name], rows)
+
+
+@lru_cache(1)
+def _bootstrap(rows: int) -> Bootstrap:
+    return Bootstrap(np.arange(rows), 0)
 
 
 def with_scores(batch: Batch, matched: int, scores: dict[str, float], live: LiveScore | None) -> Batch:

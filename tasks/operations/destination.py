@@ -49,6 +49,10 @@ class Destination:
         place = re.sub(r"(\.csv\.gz|\.\w+)$", rf"-{number}\1", self.place, flags=re.I)
         return self if number == 1 or self.is_table else replace(self, place=place)
 
+    def check_apart_from(self, source: object) -> None:
+        if not self.is_table and covers(source, self.place):
+            raise InputError(f"--out {self.shown} is the input file, or would be read as one next time. Name another.")
+
     def exists(self) -> bool:
         """Whether writing would replace something. A table is added to."""
         return not self.is_table and (remote.exists(self.place) if is_url(self.place) else Path(self.place).exists())
@@ -69,11 +73,6 @@ class Destination:
 
 
 def check_destination(settings: PredictSettings) -> None:
-    """Before the scoring: the name must be one that can be written, and no input."""
-    if settings.out is None or is_database(settings.out):
-        return
-    check_output(Path(remote.file_name(settings.out) if is_url(settings.out) else settings.out), None)
-    if covers(settings.data, settings.out):
-        raise InputError(
-            f"--out {hide_secrets(settings.out)} is the input file, or would be read as one next time. Name another."
-        )
+    """Before a model is loaded: the name must be one that can be written."""
+    if settings.out is not None and not is_database(settings.out):
+        check_output(Path(remote.file_name(settings.out) if is_url(settings.out) else settings.out), None)

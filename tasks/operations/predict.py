@@ -59,6 +59,8 @@ def score_batch(
         rows = chunks if kept is None else [kept]
         return kept, out.write(rows) if out else sum(0 for _ in rows)
 
+    if out:
+        out.check_apart_from(settings.data)
     store, as_written = _store(saved) if settings.tracks else None, not keep and out is not None and out.is_text
     with store.draft() if store else nullcontext() as draft:
         recorder = draft and BatchRecorder(draft, saved, settings.key)

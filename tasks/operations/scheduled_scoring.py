@@ -32,18 +32,21 @@ class Taken:
 
 def take_new_files(pipeline: Path, settings: PredictSettings, outcomes: OutcomesSettings | None) -> Taken:
     check_destination(settings)
-    workspace, taken = Workspace.existing(settings.workspace), Taken()
+    tables, truths, taken = list(arrivals(settings)), list(arrivals(outcomes)) if outcomes else [], Taken()
+    if not tables and not truths:
+        return taken  # there need be no model yet
+    workspace = Workspace.existing(settings.workspace)
     name, path = model_name(workspace, settings.name), workspace.schedule_file(pipeline, ".json")
     settings = settings.model_copy(update={"name": name, "track": settings.track is not False})
     with workspace.lock("schedule", path.name):
         inbox = Inbox.read(path)
-        for arrival in arrivals(settings):
+        for arrival in tables:
             try:
                 if result := _score_once(arrival, settings, workspace, inbox, path):
                     taken.scored[arrival.name] = told(settings.notify, result)
             except InputError as error:
                 taken.refused[arrival.name] = str(error)
-        for arrival in arrivals(outcomes) if outcomes else ():
+        for arrival in truths:
             try:
                 if outcomes and inbox.outcomes.get(arrival.name) != (content := inbox.digest(arrival, outcomes)):
                     matched = match_outcomes(outcomes.model_copy(update={"data": arrival.place}))
@@ -62,14 +65,14 @@ def _score_once(
 ) -> PredictResult | None:
     if (content := inbox.digest(arrival, settings)) in inbox.scored:
         return None
-    settings, result = settings.model_copy(update={"data": arrival.place}), None
+    source, settings, result = settings.data, settings.model_copy(update={"data": arrival.place}), None
     attempt = inbox.attempts.get(content) or _new_attempt(settings, workspace, inbox)
     inbox.attempts[content] = attempt
     inbox.write(path)
     if all(batch.time != attempt.time for batch in BatchStore(workspace, str(settings.name)).all()):
-        saved, out = find_model(workspace, settings.name, attempt.version), _destination(settings, attempt)
         try:
-            result = score_batch(settings, saved, out, out.time)[0]
+            (out := _destination(settings, attempt)).check_apart_from(source)
+            result = score_batch(settings, find_model(workspace, settings.name, attempt.version), out, out.time)[0]
         except (InputError, RunError):
             del inbox.attempts[content]  # nothing was written, and the next try may have another champion
             inbox.write(path)

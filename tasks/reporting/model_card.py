@@ -97,8 +97,9 @@ def _scores(facts: CardFacts) -> list[str]:
     ]
     count = f"{info.test_rows:,} " if info.test_rows else ""
     refit = " It was then fitted again on all the rows, so these are the scores of its recipe." * info.refit
+    weighted = f", weighted by {plain_markdown(repr(info.problem.weight))}" if info.problem.weight else ""
     parts = [
-        f"On {count}test rows that played no part in choosing it.{refit}",
+        f"On {count}test rows that played no part in choosing it{weighted}.{refit}",
         _table(["metric", "score", "95% interval"], rows),
     ]
     if scored := [batch for batch in facts.batches if batch.score is not None][-_BATCHES:]:

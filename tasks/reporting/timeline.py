@@ -43,5 +43,8 @@ def timeline(axes: Any, chart: Chart) -> None:
     ticks = data.iloc[:: -(-len(data) // _MOST_TICKS)]
     axes.set_xticks(ticks["x"], ticks["label"])
     axes.set_xlim(data["x"].min() - 0.5, data["x"].max() + 0.5)
+    # Or a difference in the third digit would fill the plot.
+    (low, high), middle = axes.get_ylim(), data["y"].mean()
+    axes.set_ylim(min(low, middle - 0.05 * abs(middle)), max(high, middle + 0.05 * abs(middle)))
     axes.grid(True, axis="y")
     axes.figure.legend(loc="lower right", ncols=3, borderaxespad=0)

@@ -13,6 +13,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from tasks.tracking.champions import keep_changes
 from tasks.tracking.client import reaching
 from tasks.tracking.registry import location
+from tasks.tracking.runs import OWNER
 from tasks.tracking.sql import Version
 from tasks.tracking.workspace import Workspace
 
@@ -45,7 +46,7 @@ def footprint(workspace: Workspace, name: str, version: Version) -> Footprint | 
             if error.error_code == "RESOURCE_DOES_NOT_EXIST":
                 return None
             raise
-        if "foldwise.owner" not in run.data.tags or client.get_experiment(run.info.experiment_id).name != name:
+        if OWNER not in run.data.tags or client.get_experiment(run.info.experiment_id).name != name:
             return None
         children = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{version.run_id}'")
         places = [one.info.artifact_uri for one in (run, *children)]

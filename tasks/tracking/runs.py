@@ -24,7 +24,7 @@ from tasks.tracking.mlflow_internals import track_globally
 from tasks.tracking.registry import champion_version
 from tasks.tracking.workspace import Workspace
 
-_OWNER, _DECISION, _PARENT = "foldwise.owner", "foldwise.decision", "mlflow.parentRunId"
+OWNER, _DECISION, _PARENT = "foldwise.owner", "foldwise.decision", "mlflow.parentRunId"
 
 
 class ParentRun:
@@ -45,7 +45,7 @@ class ParentRun:
         self.id = (
             parents[0]
             if parents
-            else client.create_run(experiment, run_name=name, tags={_OWNER: owner, **tags}).info.run_id
+            else client.create_run(experiment, run_name=name, tags={OWNER: owner, **tags}).info.run_id
         )
         self._delete_others(earlier)
         if parents:
@@ -104,7 +104,7 @@ class ParentRun:
         series: Mapping[str, list[float]],
         files: Mapping[str, bytes],
     ) -> str:
-        tags = {_PARENT: self.id, _OWNER: self._owner, "status": status} | ({"reason": reason} if reason else {})
+        tags = {_PARENT: self.id, OWNER: self._owner, "status": status} | ({"reason": reason} if reason else {})
         run_id = self._client.create_run(self.experiment, run_name=label, tags=tags).info.run_id
         self._log(run_id, params, metrics, series, files)
         self._client.set_terminated(run_id, {"failed": "FAILED", "timed_out": "KILLED"}.get(status, "FINISHED"))
@@ -217,5 +217,5 @@ def _close(client: mlflow.MlflowClient, marker: Path, status: str) -> None:
 
 def _owned(client: mlflow.MlflowClient, experiment: str, owner: str, status: str | None = None) -> list[Run]:
     """The newest first."""
-    wanted = f"tags.`{_OWNER}` = '{owner}'" + (f" and attributes.status = '{status}'" if status else "")
+    wanted = f"tags.`{OWNER}` = '{owner}'" + (f" and attributes.status = '{status}'" if status else "")
     return client.search_runs([experiment], wanted, max_results=50_000)

@@ -9,17 +9,24 @@ from typing import Any
 
 from tasks.runtime.files import write_whole
 
+_QUICK_SECONDS = 2
+
 
 class FitStore:
     """A cache: any file may be missing or damaged, and is then computed again."""
 
     def __init__(self, root: Path, key: str) -> None:
         self.root, self._folder = root, root / key
+        self._spare: dict[str, int] = {}  # where each pipeline starts that is quick to fit again, and was not asked for
 
     def put(self, name: str, fit: Any, pipeline: bytes) -> None:
-        write_whole(self._folder / name, pickle.dumps(fit) + pipeline)
+        write_whole(self._folder / name, (record := pickle.dumps(fit)) + pipeline)
+        if fit.seconds < _QUICK_SECONDS and not fit.time_limited:
+            self._spare[name] = len(record)
 
     def get(self, name: str, pipeline: bool = False) -> Any:
+        if pipeline:
+            self._spare.pop(name, None)
         try:
             with (self._folder / name).open("rb") as file:
                 os.utime(file.fileno())
@@ -27,6 +34,13 @@ class FitStore:
                 return pickle.load(file) if pipeline else fit
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
+
+    def drop_spare_pipelines(self) -> None:
+        """At the end of a run. A rerun needs the losers' predictions, which are a small part of their files."""
+        while self._spare:
+            name, start = self._spare.popitem()
+            with suppress(OSError):
+                os.truncate(self._folder / name, start)
 
     def trim(self, most_bytes: float) -> None:
         """Remove the least recently used files above the bound."""

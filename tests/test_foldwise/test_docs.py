@@ -70,9 +70,13 @@ def test_the_forecast_has_its_hours_and_a_range_that_holds(tmp_path):
 @pytest.mark.parametrize(
     "text", [code for page in PAGES for language, code in blocks(page) if language == "toml"], ids=len
 )
-def test_a_toml_sample_is_valid(tmp_path, text):
+def test_a_toml_sample_is_valid(tmp_path, monkeypatch, text):
+    monkeypatch.setenv("ALERTS", "")
     (path := tmp_path / "sample.toml").write_text(text)
-    assert read_contract(path).has_checks if "[columns" in text else merge(Settings, path, {}).target
+    if "\nout = " in text:
+        assert merge(PredictSettings, path, {}).out
+    else:
+        assert read_contract(path).has_checks if "[columns" in text else merge(Settings, path, {}).target
 
 
 def test_every_documented_command_parses():

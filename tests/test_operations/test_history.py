@@ -1,10 +1,14 @@
 import tarfile
 
+import pandas as pd
 import pytest
 from operations_support import month, outcomes, score
+from sklearn.metrics import roc_auc_score
 from support import ROOT, codes, foldwise, loans
 
 import foldwise as api
+from schemas.settings import PredictSettings
+from tasks.operations.scheduled_scoring import Taken, take_new_files
 
 
 def test_history_tells_versions_changes_and_batches(home):
@@ -43,3 +47,15 @@ def test_a_model_of_the_first_format_has_a_history_and_can_be_found_degraded(her
     [version] = api.history().versions
     assert version.test["roc_auc"] > 0.5 and version.promotion == "It is now the champion."
     assert api.export("loans", "out").holds_training_rows is None
+
+
+@pytest.mark.parametrize("archive", sorted((ROOT / "tests/released/batches").iterdir()), ids=lambda path: path.name)
+def test_released_batches_keep_their_outcomes_and_their_schedule_its_place(here, archive):
+    for path in (ROOT / "tests/released/format-1.tar.xz", archive):
+        with tarfile.open(path) as stored:
+            stored.extractall(here, filter="data")
+    assert take_new_files(here / "score.toml", PredictSettings.of({"data": "new", "out": "again.csv"}), None) == Taken()
+    truth, scored = pd.read_csv("all.csv"), pd.read_csv("scored.csv")
+    [batch] = outcomes(here, truth[30:]).batches
+    assert batch.matched == 60
+    assert batch.score == pytest.approx(roc_auc_score(truth["status"] == "bad", scored["probability_bad"]))

@@ -109,6 +109,9 @@ def test_out_may_not_land_among_the_inputs(home, months):
     for source in (months, f"{months}/*.csv", [months / "m2.csv", months / "scored.csv"]):
         with pytest.raises(InputError, match="input file"):
             score(home, source, out=months / "scored.csv")
+    with pytest.raises(InputError, match="input file"):
+        score(home, months / "m2.csv", out=months / "{file}.csv")
+    assert len(tick(home, f"{months}/m*.csv", months / "{file}-scored.csv").refused) == 3
 
 
 def test_a_database_table_takes_a_whole_batch_or_none_of_it(home, months):
