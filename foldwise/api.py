@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from foldwise.packages import in_this_process, own_packages
+from foldwise.packages import find_users_modules, in_this_process, own_packages
 from foldwise.progress import progress_line
 from foldwise.results import Result, RunResult
 
@@ -51,7 +51,9 @@ def check(data: Any, target: Any = None, **options: Any) -> Result:
         from schemas.settings import CheckSettings
         from tasks.operations.check import check_table
 
-        return Result(check_table(merge(CheckSettings, data, {"target": target} | options))[0].model_dump(mode="json"))
+        if (settings := merge(CheckSettings, data, {"target": target} | options)).features is not None:
+            find_users_modules(data)
+        return Result(check_table(settings)[0].model_dump(mode="json"))
 
 
 def predict(data: Any, name: str | None = None, **options: Any) -> "pd.DataFrame":

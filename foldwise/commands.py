@@ -9,6 +9,7 @@ from contextlib import ExitStack, nullcontext, redirect_stdout, suppress
 from typing import Any
 
 from foldwise import terminal
+from foldwise.packages import find_users_modules
 from schemas.errors import InputError, RunError
 from schemas.pipeline_file import merge
 from schemas.settings import CheckSettings, OutcomesSettings, PredictSettings
@@ -83,6 +84,7 @@ def export_command(arguments: Namespace) -> None:
 def check_command(arguments: Namespace) -> None:
     from tasks.operations.check import check_table
 
+    find_users_modules(arguments.source)
     _finish(arguments, check_table(merge(CheckSettings, arguments.source, arguments.options))[0], terminal.show_check)
 
 
@@ -98,6 +100,7 @@ def list_command(arguments: Namespace) -> None:
 def init_command(arguments: Namespace) -> None:
     from foldwise.starter import write_starter
 
+    find_users_modules(arguments.source)
     pipeline, contract = write_starter(
         merge(CheckSettings, arguments.source, arguments.options), arguments.out, arguments.force
     )

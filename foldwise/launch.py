@@ -2,21 +2,19 @@
 
 import errno
 import gc
-import os
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from foldwise.packages import find_users_modules
 from foldwise.prefect_internals import ENGINE_MODULES
 from foldwise.services import prefect_api
 from mlalgos.catalogue import CLUSTERERS
 from schemas.errors import InputError, RunError, SourceAway, TrackingAway, unknown
-from schemas.pipeline_file import is_pipeline, merge
+from schemas.pipeline_file import merge
 from schemas.results import ExploreResult, RunResult
 from schemas.settings import ExploreSettings, JobSettings, Settings
 from tasks.ingestion.files import local_files
@@ -40,8 +38,7 @@ def run(source: Any, options: dict[str, Any], started: float) -> RunResult:
 def _train(source: Any, settings: Settings, started: float) -> RunResult:
     check_names(settings)
     local_files(settings)
-    # Last on the path, so that a user's own estimator is found and nothing is shadowed.
-    sys.path += [str(Path(source).resolve().parent), os.getcwd()] if is_pipeline(source) else [os.getcwd()]
+    find_users_modules(source)
     workspace, snapshot = Workspace.open(settings.workspace), None
     if workspace.last_result(settings.model_name).exists():
         from tasks.ingestion.digest import take_snapshot

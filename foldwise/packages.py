@@ -1,5 +1,6 @@
 """Keeps Foldwise's `flows`, `tasks` and `schemas` apart from a user's modules of the same names."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -47,6 +48,14 @@ def own_packages(names: tuple[str, ...] = _NAMES) -> Iterator[None]:
         finally:
             _OURS.update(_take(borrowed))
             sys.modules.update(theirs)
+
+
+def find_users_modules(source: object) -> None:
+    """Beside a pipeline file, and in the working folder. Last on the path, so that nothing is shadowed."""
+    from schemas.pipeline_file import is_pipeline
+
+    folders = [str(Path(str(source)).resolve().parent), os.getcwd()] if is_pipeline(source) else [os.getcwd()]
+    sys.path += [folder for folder in folders if folder not in sys.path]
 
 
 @contextmanager

@@ -72,10 +72,11 @@ def write_starter(settings: CheckSettings, path: Path, force: bool) -> list[Path
     ]
     # A typo that a run forgives would be a breach once the column's type is stated, so its column is left out.
     doubtful = {finding.column for finding in audit.findings if finding.code == "bad_value"}
+    added = audit.user_features.names if audit.user_features else []  # a contract describes the source
     rules = {
         name: rule
         for name, rule in audit.contract.rules.items()
-        if audit.roles[name] not in ("dropped", "constant") and name not in doubtful
+        if audit.roles[name] not in ("dropped", "constant") and name not in doubtful and name not in added
     }
     write_whole(contract, contract_text(Contract(rules)))
     write_whole(path, "\n".join(lines).rstrip() + "\n")

@@ -18,6 +18,14 @@ def requirement(rule: str) -> tuple[str, str, float]:
     return found[1].lower(), found[2], float(found[3])
 
 
+def function_name(function: Any) -> str:
+    """MODULE:FUNCTION, for a function that was given as such or as an object."""
+    if isinstance(function, str):
+        return function
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
 class CheckSettings(TableSettings):
     """What is to be predicted, and how the rows are split."""
 
@@ -28,6 +36,11 @@ class CheckSettings(TableSettings):
     group: Text | None = option(None, "COL", "keep rows that share this value on one side of every split")
     time: Text | None = option(None, "COL", "train on earlier rows and score later ones")
     weight: Text | None = option(None, "COL", "row weights for fitting, metrics, thresholds and costs; not a feature")
+    features: Any = option(None, "MODULE:FUNCTION", "your function from DataFrame to DataFrame, saved with the model")
+
+    @field_serializer("features")
+    def _show_features(self, features: Any) -> str | None:
+        return None if features is None else function_name(features)
 
 
 class Settings(JobSettings, NoticeSettings, CheckSettings):

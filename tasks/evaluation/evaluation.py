@@ -51,7 +51,7 @@ def evaluate(
     model = table_model(data, split.train, featurizer, ensemble, settings)
     out_of_fold = leaderboard.winner.predictions
     assert out_of_fold is not None
-    model = with_decision_basis(model, training.scorer.rule, out_of_fold.values, out_of_fold.y)
+    model = with_decision_basis(model, training.scorer.rule, out_of_fold.values, out_of_fold.y, out_of_fold.weights)
     counts = {how: search.counts[how] + fitted.counts[how] for how in search.counts}
     verdict = write_verdict(leaderboard, test, cautious, data.target, training.scorer)
     findings = [*fitted.findings, *cautious_findings(cautious, training.scorer.metric.name)]

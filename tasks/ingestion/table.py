@@ -1,7 +1,8 @@
 """Read a source into a typed table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,16 @@ from tasks.ingestion.guessing.evidence import Hints
 from tasks.ingestion.guessing.stand_ins import sentinel_findings, table_sentinels
 from tasks.ingestion.inference import infer_columns
 from tasks.ingestion.layout import is_unnamed
+from tasks.ingestion.own_features import derive, load_function
 from tasks.ingestion.readers import read_chunks
 from tasks.ingestion.source import Reading
 from tasks.model.parsing.cells import as_text
 from tasks.model.parsing.levels import Vocabulary, level_key, merge_spellings
 from tasks.model.parsing.names import find_name
 from tasks.model.parsing.values import expected, without_stand_ins
+from tasks.model.user_features import UserFeatures, as_shown
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Table:
     findings: list[Finding]
     # The cells of the columns whose values rest on a guess. A model that guessed otherwise must be given these.
     written: pd.DataFrame
+    user_features: UserFeatures | None = None  # its columns are the frame's last
 
     def name(self, wanted: str, role: str) -> str:
         return column_named(wanted, self.columns, role)
@@ -63,17 +69,71 @@ def read_table(
         raw = raw.rename(columns={raw.columns[-1]: targets[0]})
 
     stated = read_contract(settings.contract).rules if settings.contract else {}
-    dropped = {column_named(name, [*raw.columns, *droppable], "--drop") for name in settings.drop}
     if absent := [name for name in stated if find_name(name, list(raw.columns)) is None]:
         raise InputError(f"The data breaks the contract: it lacks {listed(absent)}. Restore it, or edit the contract.")
     contract = Contract({column_named(name, raw.columns, "the contract"): rule for name, rule in stated.items()})
-    orders = {column_named(name, raw.columns, "--ordered"): levels for name, levels in settings.ordered.items()}
-    units = {column_named(name, raw.columns, "--units"): unit for name, unit in settings.units.items()}
+    spelt = {name: raw[name] for name in (column_named(name, raw.columns, "--target") for name in targets)}
+    as_levels = list(as_levels)
+    table = _typed(raw, settings, spelt, as_levels, contract, reading)
+    if isinstance(settings, CheckSettings) and settings.features is not None:
+        table = _with_user_features(table, settings, as_levels)
+    # Only now are all the names known.
+    for name in settings.drop:
+        column_named(name, [*table.columns, *droppable], "--drop")
+    by_option = ("--ordered", settings.ordered), ("--units", settings.units), ("--types", settings.types)
+    for role, names in (*by_option, ("a method", as_levels)):
+        for name in names:
+            table.name(name, role)
+    return table
+
+
+def _with_user_features(table: Table, settings: CheckSettings, as_levels: list[str]) -> Table:
+    function, frame = load_function(settings.features), table.frame
+    given = tuple(column for name, column in table.columns.items() if name not in table.spelt)
+    levels = {column.name: frame[column.name].cat.categories for column in given if column.kind == "categorical"}
+    # Identifiers have no other spellings, and no place in a saved model.
+    vocabularies = {name: Vocabulary(known.tolist()) for name, known in levels.items() if len(known) <= len(frame) / 2}
+    derived = derive(function, as_shown(frame, given, vocabularies), table.spelt)
+    # The source's own column stays as it was read, since other models and later files know it by its name.
+    names = {name: f"{name} (changed)" if name in frame else name for name in derived.cells}
+    cells = derived.cells.rename(columns=names).set_axis(frame.index)
+    # The options for the file's spelling do not describe what a function computed.
+    plain = settings.model_copy(update={"decimal": None, "date_order": None, "missing": [], "keep_sentinels": True})
+    added = _typed(cells, plain, {}, as_levels, Contract({}), table.reading)
+    if added.unreadable:
+        raise InputError(f"{function} returned cells of mixed types: {added.unreadable[0]}. Give them one type.")
+    table.reading.say(f"{function.name} adds {listed(added.columns, 10)} (--features)")
+    if unused := [*derived.left_out, *(name for name in names if name in frame)]:
+        table.reading.not_features.extend(unused)
+        table.reading.say(f"{function.name} replaces or leaves out {listed(unused, 10)} (--keep)")
+    columns = {name: added.columns[own] for name, own in names.items()}
+    return replace(
+        table,
+        frame=pd.concat([frame, added.frame], axis=1),
+        columns=table.columns | added.columns,
+        findings=[*table.findings, *added.findings],
+        user_features=UserFeatures(function, given, vocabularies, tuple(derived.needs), columns),
+    )
+
+
+def _typed(
+    raw: pd.DataFrame,
+    settings: TableSettings,
+    spelt: dict[str, pd.Series],
+    as_levels: list[str],
+    contract: Contract,
+    reading: Reading,
+) -> Table:
+    """An option that names none of these columns is passed over."""
+
+    def here(by_name: Mapping[str, T]) -> dict[str, T]:
+        return {found: value for name, value in by_name.items() if (found := find_name(name, list(raw.columns)))}
+
+    dropped, orders, units = set(here(dict.fromkeys(settings.drop))), here(settings.ordered), here(settings.units)
     types: dict[str, Kind] = dict.fromkeys(units, "numeric")
     types |= {name: rule.type for name, rule in contract.rules.items()}
-    types |= {column_named(name, raw.columns, "--types"): kind for name, kind in settings.types.items()}
-    types |= {column_named(name, raw.columns, "a method"): "categorical" for name in [*as_levels, *orders]}
-    spelt = {name: raw[name] for name in (column_named(name, raw.columns, "--target") for name in targets)}
+    types |= here(settings.types)
+    types |= dict.fromkeys(here(dict.fromkeys([*as_levels, *orders])), "categorical")
 
     common = Hints(
         "",
@@ -88,7 +148,7 @@ def read_table(
     exempt = dropped | {name for name, rule in contract.rules.items() if rule != Rule(rule.type)}
     # A group's number is a name.
     if isinstance(settings, CheckSettings) and settings.group:
-        exempt.add(column_named(settings.group, raw.columns, "--group"))
+        exempt.update(here({settings.group: None}))
     numbers = {c.name: parsed.values for c, parsed, _ in inferred if c.kind == "numeric" and c.name not in exempt}
     sentinels = {} if settings.keep_sentinels else table_sentinels(numbers)
     findings = sentinel_findings(numbers, sentinels)

@@ -16,6 +16,7 @@ from tasks.model.parsing.levels import Vocabulary
 from tasks.model.parsing.names import find_name
 from tasks.model.parsing.spelling import Spelling, file_spelling
 from tasks.model.parsing.values import expected, parse, with_options
+from tasks.model.user_features import as_shown
 
 if TYPE_CHECKING:
     from tasks.model.table_model import TableModel
@@ -50,9 +51,11 @@ class BatchScorer:
     ) -> None:
         self._model, self._bad_rows, self._as_written = model, bad_rows or model.bad_rows, as_written
         self._predictor = replace(model.predictor, decision=decision) if decision else model.predictor
-        self._columns = [with_options(column, date_order, missing, last_year) for column in model.featurizer.columns]
+        self._columns = [with_options(column, date_order, missing, last_year) for column in model.input_columns]
+        self._features = [column.name for column in model.featurizer.columns]
         self._spelling = Spelling(decimal, timezone, delimiter)
-        self._watches = {profile.column.name: DriftCounter(profile) for profile in model.profiles} if watch else {}
+        watched = [*model.profiles, *model.added_profiles] if watch else []
+        self._watches = {profile.column.name: DriftCounter(profile) for profile in watched}
         self._unreadable_columns = unreadable_columns
         self._typos: dict[str, Breach] = {}
         self._breaches: list[Breach] = []
@@ -71,7 +74,7 @@ class BatchScorer:
         return scored.astype(nullable).drop(index=bad).reindex(raw.index)
 
     def read(self, raw: pd.DataFrame) -> tuple[dict[str, Any], np.ndarray]:
-        """The typed columns, and the rows that break the contract."""
+        """The typed columns, the user's features among them, and the rows that break the contract."""
         cells = self._inputs(raw)
         self._rows += len(raw)
         as_named = {cells[column.name].name: column for column in self._columns}
@@ -79,21 +82,31 @@ class BatchScorer:
         typed, breaches = {}, list[Breach]()
         for column in self._columns:
             typed[column.name] = self._parse(cells[column.name], column, breaches)
-            if self._watches:
-                self._watches[column.name].see(typed[column.name])
         if self._model.contract.has_checks:
             breaches += self._check(raw, typed)
         bad = broken_rows(breaches, self._bad_rows)
         self._breaches, self._set_aside = self._breaches or breaches, self._set_aside + len(bad)
+        typed |= self._added(typed, ~raw.index.isin(bad))
+        for name, watch in self._watches.items():
+            watch.see(typed[name])
         return typed, bad
+
+    def _added(self, typed: dict[str, Any], sound: np.ndarray) -> dict[str, Any]:
+        own = self._model.user_features
+        return own.apply(typed, sound) if own else {}
+
+    def _read_again(self, raw: pd.DataFrame) -> dict[str, Any]:
+        """For rows that were scored, and so have been counted and checked."""
+        cells = self._inputs(raw)
+        typed = {column.name: parse(cells[column.name], column, self._spelling).values for column in self._columns}
+        return typed | self._added(typed, np.ones(len(raw), bool))
 
     def explain(self, raw: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
         """For rows that were scored: each input's effect, and last `base`. A row adds up to its predicted number, or
         to the probability of the positive class, or of the predicted one among many."""
         explainer, labels = self._model.explainer, self._model.labels
         scored = outputs["prediction"].notna().to_numpy()
-        cells, outputs = self._inputs(raw[scored]), outputs[scored]
-        typed = {column.name: parse(cells[column.name], column, self._spelling).values for column in self._columns}
+        typed, outputs = self._read_again(raw[scored]), outputs[scored]
         values = outputs[[f"probability_{label}" for label in labels] or ["prediction"]].to_numpy(float)
         chosen = self._predictor.decision(values) if len(labels) > 2 else np.full(len(values), values.shape[1] - 1)
         predictions = values[np.arange(len(values)), chosen]
@@ -101,16 +114,20 @@ class BatchScorer:
         self._explained += len(predictions)
         self._moved += np.square(predictions - effects.base).sum()
         self._shared_out += np.square(effects.shared_out).sum()
-        names = ["base (input)" if name == "base" else name for name in self._model.inputs]
+        names = ["base (input)" if name == "base" else name for name in self._features]
         return pd.DataFrame(effects.columns, outputs.index, names).assign(base=effects.base).reindex(raw.index)
 
     def reasons(self, raw: pd.DataFrame, outputs: pd.DataFrame, count: int) -> pd.DataFrame:
         """The name, cell and effect of each row's strongest inputs, of which there are at most all."""
         effects = self.explain(raw, outputs).to_numpy()[:, :-1]
-        cells = np.column_stack([column.astype(object) for column in self._inputs(raw).values()])
         rows, scored, found = np.arange(len(raw)), ~np.isnan(effects[:, 0]), {}
+        columns = self._inputs(raw)
+        if own := self._model.user_features:
+            added = as_shown(self._read_again(raw[scored]), own.added.values(), {})
+            columns |= {name: added[name].set_axis(rows[scored]).reindex(rows) for name in own.names}
+        cells = np.column_stack([columns[name].astype(object) for name in self._features])
         for rank, places in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable").T[:count], 1):
-            found[f"reason_{rank}"] = pd.Series(np.array(self._model.inputs)[places], dtype="str").where(scored)
+            found[f"reason_{rank}"] = pd.Series(np.array(self._features)[places], dtype="str").where(scored)
             found[f"value_{rank}"] = pd.Series(np.where(scored, cells[rows, places], None), dtype=object)
             found[f"effect_{rank}"] = pd.Series(effects[rows, places])
         return pd.DataFrame(found).set_axis(raw.index)

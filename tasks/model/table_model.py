@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from schemas.columns import Column
 from schemas.contract import Contract
 from schemas.errors import InputError
 from schemas.settings.scoring import ScoringSettings
@@ -19,6 +20,7 @@ from tasks.model.drift import Profile
 from tasks.model.encoding.features import Features, Featurizer
 from tasks.model.scorer import BatchScorer
 from tasks.model.typed import typed_frame
+from tasks.model.user_features import UserFeatures
 from tasks.model.worklist import Worklist
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ class DecisionBasis:
     rule: DecisionRule
     positive_shares: np.ndarray  # out of fold; empty unless there are two classes
     y: np.ndarray
+    weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,17 @@ class TableModel:
     split_columns: tuple[str, ...] = ()  # those of --time and --group
     decision_basis: DecisionBasis | None = None
     background: Features | None = None  # what reasons compare a row with
+    user_features: UserFeatures | None = None
+    added_profiles: tuple[Profile, ...] = ()  # of the user's features; `profiles` are those of the inputs
+
+    @property
+    def input_columns(self) -> list[Column]:
+        """What a row to score must hold."""
+        return list(self.user_features.given if self.user_features else self.featurizer.columns)
 
     @property
     def inputs(self) -> list[str]:
-        return [column.name for column in self.featurizer.columns]
+        return [column.name for column in self.input_columns]
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -95,4 +105,4 @@ class TableModel:
         rule = choose_rule(settings.threshold, miss, false_alarm, matrix, self.labels)
         shares = np.zeros((len(basis.y), len(self.labels)))
         shares[:, 0], shares[:, 1] = 1 - basis.positive_shares, basis.positive_shares
-        return rule.fit(shares, basis.y)
+        return rule.fit(shares, basis.y, basis.weights)

@@ -36,9 +36,14 @@ class ChampionReview:
     drift: list[Finding] = field(default_factory=list)
     unloadable: str | None = None  # the reason
     unreadable: str | None = None
+    challengers_inputs: list[str] = field(default_factory=list)
 
 
 def review(champion: SavedModel, data: Dataset) -> ChampionReview:
+    return replace(_review(champion, data), challengers_inputs=data.inputs)
+
+
+def _review(champion: SavedModel, data: Dataset) -> ChampionReview:
     try:
         inputs, profiles = champion_inputs(champion, data), champion.model.profiles
         typed = pd.DataFrame(stored_call(champion.model.scorer(bad_rows="set_aside", watch=False).read, inputs)[0])

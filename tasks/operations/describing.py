@@ -19,7 +19,7 @@ def model_info(evaluation: Evaluation, settings: Settings) -> ModelInfo:
         weight=settings.weight and find_name(settings.weight, data.columns),
         monotone={find_name(name, data.columns) or name: way for name, way in settings.monotone.items()},
         rule=f"a threshold of {scorer.rule.value:g}" if scorer.rule.kind == "fixed" else f"{scorer.rule}{costs}",
-        features=sorted(data.named("feature")),
+        features=sorted(data.inputs),
         columns=sorted(data.columns),
         dropped=sorted(settings.drop),
     )

@@ -38,7 +38,7 @@ class KnownRows:
     def of(cls, data: Dataset, split: Split, group: str | None, tested: Scored | None) -> Self:
         """`tested` is given where the saved model is a refit, which has also seen the rows that the split left out."""
         train = split.train if tested is None else np.setdiff1d(np.arange(len(data.y)), split.test)
-        order, names = np.concatenate([train, split.test]), data.named("feature")
+        order, names = np.concatenate([train, split.test]), data.inputs
         patterns, exact = pd.factorize(row_hashes(data.frame, names)[order])
         firsts = order[np.flatnonzero(~pd.Series(patterns).duplicated())]
         distinct = data.frame[names].iloc[firsts]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from schemas.results import RunResult
 from schemas.settings import Settings
+from tasks.ingestion.own_features import load_function
 from tasks.ingestion.source import file_digest
 from tasks.runtime.files import write_whole
 from tasks.runtime.versions import code_version, digest
@@ -17,9 +18,9 @@ _NO_BEARING = {"data", "contract", "workspace", "name", "jobs", "dask", "force",
 
 def fingerprint(settings: Settings, data_digest: str) -> str:
     contract = file_digest(settings.contract) if settings.contract else None
-    return digest(
-        code_version(), data_digest, contract, settings.model_dump(exclude=_NO_BEARING), own_versions(settings)
-    )
+    features = None if settings.features is None else load_function(settings.features).code.digest
+    options = settings.model_dump(exclude=_NO_BEARING)
+    return digest(code_version(), data_digest, contract, options, own_versions(settings), features)
 
 
 def remember(workspace: Workspace, key: str, result: RunResult) -> None:

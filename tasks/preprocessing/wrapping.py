@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mlalgos.numerics.weights import weights_of
 from schemas.contract import Contract
 from schemas.settings import CheckSettings, TableSettings
 from tasks.model.decision import DecisionRule
@@ -28,23 +29,36 @@ def table_model(
         featurizer = copy(featurizer)
         featurizer.text_model = None
     sample = rows[:: len(rows) // _PROFILE_ROWS + 1]
-    profiles = [
-        Profile.of(column, audit.frame[column.name].iloc[sample], featurizer.vocabularies.get(column.name))
-        for column in featurizer.columns
-    ]
+    inputs, own = audit.inputs, audit.user_features
+    added = [name for name in own.names if audit.roles[name] == "feature"] if own else []
+    profiles = {name: _profile(audit, name, sample, featurizer) for name in [*inputs, *added]}
     named = (settings.time, settings.group) if isinstance(settings, CheckSettings) else ()
     return TableModel(
         featurizer,
         predictor,
         Contract({name: audit.contract.rules[name] for name in audit.stated}),
-        profiles,
+        [profiles[name] for name in inputs],
         audit.named("identifier"),
-        list(audit.columns),
+        [name for name in audit.columns if not own or name not in own.names],
         {name: spelt for name, spelt in audit.reading.spellings.items() if audit.roles.get(name, "target") != "target"},
         settings.bad_rows,
         tuple(find_name(name, audit.columns) or name for name in named if name),
         background=_background(audit, rows, featurizer) if isinstance(predictor, Ensemble) else None,
+        user_features=own.within(inputs) if own and added else None,
+        added_profiles=tuple(profiles[name] for name in added),
     )
+
+
+def _profile(audit: Audit, name: str, rows: np.ndarray, featurizer: Featurizer) -> Profile:
+    """An input may also be one that only the user's function reads."""
+    vocabulary = featurizer.vocabularies.get(name)
+    if vocabulary is None and audit.user_features:
+        vocabulary = audit.user_features.vocabularies.get(name)
+    profile = Profile.of(audit.columns[name], audit.frame[name].iloc[rows], vocabulary)
+    if audit.roles[name] in ("identifier", "group", "time"):
+        # New rows are bound to hold new values of these, so only their blanks are watched.
+        return Profile(profile.column, profile.rows, profile.blank, profile.typical, np.empty(0), np.empty(0))
+    return profile
 
 
 def _background(audit: Audit, rows: np.ndarray, featurizer: Featurizer) -> Features:
@@ -53,9 +67,12 @@ def _background(audit: Audit, rows: np.ndarray, featurizer: Featurizer) -> Featu
     return background_rows(featurizer, featurizer.transform(audit.frame.iloc[sample]))
 
 
-def with_decision_basis(model: TableModel, rule: DecisionRule, values: np.ndarray, y: np.ndarray) -> TableModel:
+def with_decision_basis(
+    model: TableModel, rule: DecisionRule, values: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+) -> TableModel:
     """`values` and `y` are the out-of-fold rows'. They are stored by score, so that they point to no training row."""
     if values.ndim == 1:
         return model
     order = np.argsort(values[:, 1]) if values.shape[1] == 2 else np.empty(0, int)
-    return replace(model, decision_basis=DecisionBasis(rule, values[order, 1], y[order].astype(np.int8)))
+    basis = DecisionBasis(rule, values[order, 1], y[order].astype(np.int8), weights_of(weights, order))
+    return replace(model, decision_basis=basis)

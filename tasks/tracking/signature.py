@@ -25,8 +25,11 @@ _LIST_PARAMS = ("carry", "missing")
 
 
 def signature(model: TableModel, example: pd.DataFrame, targets: list[str]) -> ModelSignature:
-    typed = model.scorer(bad_rows="set_aside").read(example)[0]
-    outputs = pd.DataFrame(model.predictor.outputs(model.featurizer.transform(typed)))
+    if model.background is None:
+        row = model.featurizer.transform(model.scorer(bad_rows="set_aside").read(example)[0])
+    else:
+        row = model.background.take(slice(1))  # the user's function need not accept a made-up row
+    outputs = pd.DataFrame(model.predictor.outputs(row))
     # MLflow's `double` refuses integers and its `string` an empty column, so the model checks types itself.
     # It also drops unlisted columns, so those that may be carried are listed, and a name that was tidied both ways.
     required = set(model.inputs) - model.spellings.keys()

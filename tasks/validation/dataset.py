@@ -13,6 +13,7 @@ from schemas.errors import InputError, counted, listed
 from schemas.settings import CheckSettings, TableSettings
 from tasks.ingestion.source import Reading
 from tasks.ingestion.table import Table
+from tasks.model.user_features import UserFeatures
 from tasks.validation.identifiers import why_identifier
 from tasks.validation.near_copies import near_copies
 from tasks.validation.repeats import cell_hashes, identities, joined_units, mix, row_hashes, whole_copies
@@ -33,6 +34,15 @@ class Audit:
     reading: Reading
     findings: list[Finding]
     written: pd.DataFrame  # the raw cells of columns that another model may read otherwise
+    user_features: UserFeatures | None
+
+    @property
+    def inputs(self) -> list[str]:
+        """The source's columns that a model reads: its features, and those that the user's function needs."""
+        features = set(self.named("feature"))
+        if (own := self.user_features) and features & set(own.names):
+            features = (features - set(own.names)) | set(own.needs)
+        return [name for name in self.columns if name in features]
 
     def named(self, role: str) -> list[str]:
         return [name for name, held in self.roles.items() if held == role]
@@ -124,6 +134,7 @@ def audit_table(table: Table, settings: TableSettings, roles: dict[str, str], en
         table.reading,
         findings,
         table.written,
+        table.user_features,
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from schemas.columns import Finding
-from schemas.errors import listed
+from schemas.errors import InputError, listed
 from schemas.settings import TableSettings
 from tasks.ingestion.table import column_named
 from tasks.runtime.progress import announce
@@ -30,6 +30,11 @@ def audit_leaks(data: Dataset, train: np.ndarray, settings: TableSettings) -> Da
         else:
             values = pd.factorize(frame[name], sort=True, use_na_sentinel=False)[0].astype(float)
         if _is_copy(values, y, bool(data.target.labels), column.kind == "numeric"):
+            if name not in kept and (own := data.user_features) and name in own.needs:
+                raise InputError(
+                    f"{own.function} reads {name!r}, which is a copy or a relabelling of the target. "
+                    "Leave it out of the function; or, if it is known before the outcome, --keep it."
+                )
             fate = "It is used, as --keep asks" if name in kept else "It is not used; --keep uses it"
             findings.append(Finding("leak", name, f"{name!r} is a copy or a relabelling of the target. {fate}."))
             roles[name] = "feature" if name in kept else "leak"
