@@ -70,6 +70,15 @@ class CautiousScore(Record):
     score: float
 
 
+class Coverage(Record):
+    """How often the range, or the set of classes, held the truth on the test rows."""
+
+    share: float  # what it aims at
+    held: float
+    parts: dict[str, float]  # the same in each quarter of the predictions, where there are rows enough; or each class
+    size: float  # the mean width, or number of classes
+
+
 class RunResult(Record):
     run_id: str
     experiment_id: str
@@ -86,6 +95,7 @@ class RunResult(Record):
     test: dict[str, float]
     test_intervals: dict[str, Interval]
     test_absent: dict[str, str]
+    coverage: Coverage | None = None
     verdict: list[str]
     reading: list[str]
     findings: list[Finding]

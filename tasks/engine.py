@@ -14,6 +14,7 @@ from tasks.evaluation.cautious import cautious_scores
 from tasks.evaluation.evaluation import Evaluation, evaluate
 from tasks.evaluation.final_refit import fitter_of_all_rows, refit_on_all_rows
 from tasks.evaluation.leaderboard import rank
+from tasks.evaluation.range_fitting import with_ranges
 from tasks.ingestion.table import column_named, read_table
 from tasks.preprocessing.split_plan import split_rows
 from tasks.preprocessing.splits import EarlierSplit
@@ -87,6 +88,7 @@ def train(
     fitted = stage("refit", refit)(members, pictured, runner, may_average, deadlines.refit())
     cautious = stage("cautious", cautious_scores)(training, leaderboard)
     evaluation = stage("evaluate", evaluate)(training, searched, leaderboard, fitted, cautious, settings)
+    evaluation = stage("ranges", with_ranges)(evaluation)
     evaluation = stage("segments", by_segment)(evaluation, segments)
     if not settings.refits:
         return evaluation

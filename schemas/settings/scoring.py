@@ -14,7 +14,7 @@ from schemas.urls import hide_secrets
 
 # These replace the decision that the model was saved with.
 DECISION_OPTIONS = ("threshold", "cost_miss", "cost_false_alarm", "cost_matrix")
-_SCORER_OPTIONS = ("bad_rows", "decimal", "date_order", "last_year", "timezone", "missing")
+_SCORER_OPTIONS = ("bad_rows", "decimal", "date_order", "last_year", "timezone", "missing", "interval")
 
 
 class ScoringSettings(ReadSettings):
@@ -22,6 +22,9 @@ class ScoringSettings(ReadSettings):
 
     bad_rows: Literal["stop", "set_aside"] | None = option(None, "", "set_aside leaves a bad row's prediction blank")
     explain: int | None = option(None, "N", "add each row's N strongest reasons, with their values and effects", ge=1)
+    interval: float | None = option(
+        None, "SHARE", "add a range, or a set of classes, that holds the truth this often, such as 0.9", gt=0, lt=1
+    )
     carry: Columns = option([], "COL", "copy an input column to the output; repeat for several")
     top: int | None = option(None, "N", "only the N highest rows, highest first", ge=1)
     threshold: Text | None = option(None, "RULE", "a number, f1, cost, or a floor such as recall>=0.9")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from schemas.columns import Finding
-from schemas.results import CautiousScore, Segment
+from schemas.results import CautiousScore, Coverage, Segment
 from schemas.settings import TableSettings
 from tasks.evaluation.leaderboard import Entry, Leaderboard
 from tasks.evaluation.testing import TestScores, score_test
@@ -32,6 +32,7 @@ class Evaluation:
     findings: list[Finding]
     fit_counts: dict[str, int]  # computed and reused
     segments: tuple[Segment, ...] = ()
+    coverage: Coverage | None = None
     refitted: bool = False  # `model` was fitted again on all the rows, after the test
 
 

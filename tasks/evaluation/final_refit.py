@@ -33,7 +33,7 @@ def fitter_of_all_rows(training: TrainingSet) -> FoldFitter:
 
 
 def refit_on_all_rows(evaluation: Evaluation, runner: FitRunner, settings: Settings) -> Evaluation:
-    """The calibration, the blend's weights and the threshold stay those of the tested model."""
+    """The calibration, the blend's weights, the threshold and the ranges stay those of the tested model."""
     announce("Refitting on all the rows", 1.0)
     training, winner, data = evaluation.training, evaluation.leaderboard.winner, evaluation.training.data
     fits, failures, counts = fit_on_all_rows(list(winner.members), runner, float("inf"))
@@ -48,7 +48,7 @@ def refit_on_all_rows(evaluation: Evaluation, runner: FitRunner, settings: Setti
     line = f"The saved model is that recipe fitted again on all {len(rows):,} rows, the test rows included."
     return replace(
         evaluation,
-        model=replace(model, decision_basis=evaluation.model.decision_basis),
+        model=replace(model, decision_basis=evaluation.model.decision_basis, ranges=evaluation.model.ranges),
         verdict=[*evaluation.verdict, line],
         fit_counts=dict(counts),
         refitted=True,

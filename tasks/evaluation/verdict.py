@@ -158,10 +158,7 @@ def _effects(effects: list[Effect]) -> list[str]:
 def _expectation(predictions: Predictions, target: Target, rule: DecisionRule, rows: str) -> str:
     scores, source = all_scores(target.task, predictions), f"Going by the {rows} rows, it"
     if target.task == "regression":
-        miss = np.quantile(np.abs(predictions.values - predictions.y), 0.9)
-        return (
-            f"{source} is off by {number(scores['mae'])} on average, and by less than {number(miss)} on 9 rows in 10."
-        )
+        return f"{source} is off by {number(scores['mae'])} on average."
     if target.task == "multiclass":
         recall = class_rates(predictions)["recall"]
         worst = int(np.nanargmin(recall))

@@ -16,6 +16,7 @@ from tasks.model.parsing.levels import Vocabulary
 from tasks.model.parsing.names import find_name
 from tasks.model.parsing.spelling import Spelling, file_spelling
 from tasks.model.parsing.values import expected, parse, with_options
+from tasks.model.ranges import NumberRanges, spelt_sets
 from tasks.model.user_features import as_shown
 
 if TYPE_CHECKING:
@@ -48,7 +49,13 @@ class BatchScorer:
         last_year: int | None = None,
         timezone: str | None = None,
         delimiter: str | None = None,
+        interval: float | None = None,
     ) -> None:
+        if interval is not None:
+            if model.ranges is None:
+                raise InputError("A range surrounds a predicted class or number, and this model assigns clusters.")
+            model.ranges.check(interval)
+        self._interval = interval
         self._model, self._bad_rows, self._as_written = model, bad_rows or model.bad_rows, as_written
         self._predictor = replace(model.predictor, decision=decision) if decision else model.predictor
         self._columns = [with_options(column, date_order, missing, last_year) for column in model.input_columns]
@@ -67,11 +74,24 @@ class BatchScorer:
         """One row of outputs for each row of `raw`, whose index holds the rows' positions in the source."""
         typed, bad = self.read(raw)
         outputs = self._predictor.outputs(self._model.featurizer.transform(typed), self._as_written)
+        if self._interval is not None:
+            outputs |= self._range(typed, outputs, self._interval)
         scored = pd.DataFrame(outputs, raw.index, copy=False)
         if not len(bad):
             return scored
         nullable = {name: _NULLABLE[dtype.kind] for name, dtype in scored.dtypes.items() if dtype.kind in _NULLABLE}
         return scored.astype(nullable).drop(index=bad).reindex(raw.index)
+
+    def _range(self, typed: dict[str, Any], outputs: dict[str, np.ndarray], share: float) -> dict[str, Any]:
+        ranges = self._model.ranges
+        assert ranges is not None
+        if isinstance(ranges, NumberRanges):
+            lower, upper = ranges.limits(typed, outputs["prediction"], share)
+            return {"lower": lower, "upper": upper}
+        target = self._predictor.target
+        probabilities = np.column_stack([outputs[f"probability_{label}"] for label in target.labels])
+        held = ranges.members(probabilities, self._predictor.decision(probabilities), share)
+        return {"classes": pd.array(spelt_sets(held, probabilities, target.labels), dtype="str")}
 
     def read(self, raw: pd.DataFrame) -> tuple[dict[str, Any], np.ndarray]:
         """The typed columns, the user's features among them, and the rows that break the contract."""

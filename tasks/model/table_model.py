@@ -18,6 +18,7 @@ from schemas.settings.scoring import ScoringSettings
 from tasks.model.decision import Decision, DecisionRule, choose_rule
 from tasks.model.drift import Profile
 from tasks.model.encoding.features import Features, Featurizer
+from tasks.model.ranges import ClassSets, NumberRanges
 from tasks.model.scorer import BatchScorer
 from tasks.model.typed import typed_frame
 from tasks.model.user_features import UserFeatures
@@ -50,6 +51,7 @@ class TableModel:
     split_columns: tuple[str, ...] = ()  # those of --time and --group
     decision_basis: DecisionBasis | None = None
     background: Features | None = None  # what reasons compare a row with
+    ranges: NumberRanges | ClassSets | None = None
     user_features: UserFeatures | None = None
     added_profiles: tuple[Profile, ...] = ()  # of the user's features; `profiles` are those of the inputs
 

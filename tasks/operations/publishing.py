@@ -96,6 +96,7 @@ def _result(
         test=test.scores,
         test_intervals=test.intervals,
         test_absent=test.absent,
+        coverage=evaluation.coverage,
         verdict=evaluation.verdict,
         reading=data.reading.notes,
         findings=[*data.findings, *evaluation.findings],
@@ -129,6 +130,7 @@ def _metrics(evaluation: Evaluation, result: RunResult, promotion: Promotion) ->
     for segment in result.segments:
         for name in segment.scores.keys() & {result.metric, "alarm_rate", "mean_predicted", "mean_actual"}:
             metrics[f"segment.{segment.column}.{segment.value}.{name}"] = segment.scores[name]
+    metrics |= {"test_coverage": result.coverage.held} if result.coverage else {}
     others = {"threshold": result.threshold, "cv_corrected": result.corrected}
     return metrics | {key: value for key, value in others.items() if value is not None}
 

@@ -127,6 +127,7 @@ def _scorer_options(
 def _check_supported(saved: SavedModel, settings: ScoringSettings, effects: bool) -> None:
     wanted = {
         "reasons": settings.explain or effects,
+        "ranges": settings.interval,
         "another threshold or other costs": settings.changes_decision,
         "--timezone": settings.timezone,
         "--last-year": settings.last_year,

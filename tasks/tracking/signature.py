@@ -11,6 +11,7 @@ _OUTPUT_TYPES = {"f": DataType.double, "i": DataType.long, "b": DataType.boolean
 # MLflow passes on only the params that are listed, each with one type.
 _PARAMS = {
     "explain": DataType.long,
+    "interval": DataType.double,
     "top": DataType.long,
     "threshold": DataType.string,
     "cost_miss": DataType.double,
