@@ -50,7 +50,12 @@ def validate(table: Table, settings: Settings, champion: SavedModel | None, sche
 
 
 def unexcused(found: ChampionReview, settings: Settings) -> dict[str, str]:
-    return {name: fault for name, fault in found.broken.items() if find_name(name, settings.drop) is None}
+    """A dropped column is not given up while the user's function still reads it."""
+    return {
+        name: fault
+        for name, fault in found.broken.items()
+        if find_name(name, settings.drop) is None or find_name(name, found.challengers_inputs)
+    }
 
 
 def _check_none_vanished(champion: SavedModel, table: Table, settings: Settings) -> None:

@@ -39,6 +39,10 @@ def table_of(task, kinds):
     return table.assign(customer=[f"c{row // 3}" for row in range(ROWS)], day=pd.date_range("2024-01-01", periods=ROWS))
 
 
+def own_features(rows):
+    return rows.assign(old_parisian=(rows["age"] > 50) & (rows["city"] == "Paris"), noise=rows["noise"].abs())
+
+
 def one_of(draw, *choices):
     return draw(st.sampled_from(choices))
 
@@ -60,10 +64,12 @@ def runs(draw, task):
         "metric": one_of(draw, None, OWN_METRICS[task], *METRICS[task]),
         "reducers": one_of(draw, "none", "pca", "filter"),
         "refit": one_of(draw, None, True, False),
+        "features": one_of(draw, None, own_features),
     }
     if task != "multiclass" and options["reducers"] == "none":
         options["monotone"] = one_of(draw, {}, {"income": "up" if task == "regression" else "down"})
     scoring = {"explain": one_of(draw, None, 2), "carry": one_of(draw, [], ["age"])}
+    scoring["interval"] = one_of(draw, None, 0.8)
     if task != "regression":
         options["resamplers"] = one_of(draw, "none", "smote", "under", "weights")
     if task == "binary":
