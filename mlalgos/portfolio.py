@@ -22,6 +22,8 @@ SAMPLED_FOR = "lightgbm"
 # Stands in for a slow winner on unseen groups and later rows. Few rounds of deep trees can learn a group by heart.
 STAND_IN_MODEL = "lightgbm"
 STAND_IN_SETTINGS = {"n_estimators": 20, "learning_rate": 0.25, "num_leaves": 40, "min_child_samples": 4, "max_bin": 63}
+# The same model, beside the quickest one, looks for a change of rule.
+WATCHING_SETTINGS = {"n_estimators": 50, "learning_rate": 0.15, "num_leaves": 15, "max_bin": 63}
 
 
 @dataclass(frozen=True)

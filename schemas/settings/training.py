@@ -69,6 +69,7 @@ class Settings(JobSettings, NoticeSettings, CheckSettings):
     time_limit: float | None = option(None, "SECONDS", "a limit on the whole process", gt=0)
     dask: str | None = option(None, "ADDRESS", "send the fits to this Dask scheduler")
     segment: Columns = option([], "COL", "scores for each value or band of a column; repeat for several")
+    adapt: bool | None = option(None, "", "under --time, let recent rows compete (default: on, unless --exhaustive)")
     refit: bool | None = option(None, "", "after the test, fit the winner on all rows (default: only under --time)")
     promote: Literal["if_better", "never", "always"] = option("if_better", "", "when the new version becomes champion")
     require: Columns = option([], "RULE", "a bar for a test score, such as roc_auc>=0.75; repeat for several")
@@ -84,6 +85,10 @@ class Settings(JobSettings, NoticeSettings, CheckSettings):
         """With no test rows, the tested model has already seen them all."""
         return self.test_size > 0 and (self.time is not None if self.refit is None else self.refit)
 
+    @property
+    def adapts(self) -> bool:
+        return self.time is not None and (not self.exhaustive if self.adapt is None else self.adapt)
+
     @field_serializer("models")
     def _show_models(self, models: list[Any]) -> list[str]:
         return [model if isinstance(model, str) else type(model).__name__ for model in models]
@@ -94,6 +99,8 @@ class Settings(JobSettings, NoticeSettings, CheckSettings):
             raise ValueError("Name the column to predict with --target COL; `foldwise check` lists the columns.")
         if self.time and self.split in ("loo", "bootstrap"):
             raise ValueError(f"--split {self.split} would train on the future. With --time use kfold or holdout.")
+        if self.adapt and not self.time:
+            raise ValueError("--adapt favours recent rows, and needs --time COL to tell which those are.")
         if [requirement(rule) for rule in self.require] and not self.test_size:
             raise ValueError("--require is judged on the test rows, and --test-size 0 leaves none.")
         return self

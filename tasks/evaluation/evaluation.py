@@ -10,6 +10,7 @@ from tasks.evaluation.testing import TestScores, score_test
 from tasks.evaluation.verdict import cautious_findings, write_verdict
 from tasks.model.ensemble import Ensemble, Member
 from tasks.model.table_model import TableModel
+from tasks.preprocessing.split_plan import Change
 from tasks.preprocessing.splits import Rows
 from tasks.preprocessing.wrapping import table_model, with_decision_basis
 from tasks.training.refit import FittedModels, Pipelines
@@ -55,8 +56,16 @@ def evaluate(
     model = with_decision_basis(model, training.scorer.rule, out_of_fold.values, out_of_fold.y, out_of_fold.weights)
     counts = {how: search.counts[how] + fitted.counts[how] for how in search.counts}
     verdict = write_verdict(leaderboard, test, cautious, data.target, training.scorer)
+    verdict += _recency_lines(leaderboard.winner, split.change)
     findings = [*fitted.findings, *cautious_findings(cautious, training.scorer.metric.name)]
     return Evaluation(training, search, leaderboard, fitted, model, test, cautious, verdict, findings, counts)
+
+
+def _recency_lines(winner: Entry, change: Change | None) -> list[str]:
+    lines = [f"The rule changed at about {change.date}, so every score is of later rows."] if change else []
+    used = dict.fromkeys(recency.description for trial in winner.members if (recency := trial.candidate.recency))
+    lines += [f"The model favours recent rows: it learns from {' and from '.join(used)}."] if used else []
+    return [" ".join(lines)] if lines else []
 
 
 def assemble(entry: Entry, training: TrainingSet, pipelines: Pipelines) -> Ensemble:

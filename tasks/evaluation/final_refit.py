@@ -45,7 +45,9 @@ def refit_on_all_rows(evaluation: Evaluation, runner: FitRunner, settings: Setti
     pipelines = {trial: [runner.pipeline(trial.candidate, ALL_ROWS, fit)] for trial, fit in fits.items()}
     ensemble, rows = assemble(winner, training, pipelines), np.arange(len(data.y))
     model = table_model(data, rows, runner.fitter.featurizer, ensemble, settings)
-    line = f"The saved model is that recipe fitted again on all {len(rows):,} rows, the test rows included."
+    recent = all(trial.candidate.recency for trial in winner.members)
+    taken = "up to the newest row" if recent else f"on all {len(rows):,} rows"
+    line = f"The saved model is that recipe fitted again {taken}, the test rows included."
     return replace(
         evaluation,
         model=replace(model, decision_basis=evaluation.model.decision_basis, ranges=evaluation.model.ranges),

@@ -114,19 +114,21 @@ def hold_out(
     return np.flatnonzero(~tested), np.flatnonzero(tested)
 
 
-def make_folds(rows: Rows, scheme: str, count: int, repeats: int, seed: int) -> list[Fold]:
+def make_folds(rows: Rows, scheme: str, count: int, repeats: int, seed: int, since: float = -np.inf) -> list[Fold]:
+    """With a time, only rows from `since` on are validated on."""
     units = len(pd.unique(rows.units))
     if units < (needed := count if scheme == "kfold" else 3):
         raise InputError(
             f"Too few rows to validate: the training rows hold {units} distinct rows or groups, and at least {needed} "
             "are needed. Add rows, lower --folds or --test-size, or leave out --group or --time."
         )
-    if scheme == "holdout":
-        folds = [rows.part_off(0.25, seed + repeat) for repeat in range(1 if rows.time is not None else repeats)]
-    elif rows.time is not None:
+    if rows.time is not None:
         # The first fold trains on a third of the rows; less would rank the candidates for a much smaller table.
-        edges = [*np.unique(np.quantile(rows.time, np.linspace(1 / 3, 1, count + 1)[:-1], method="higher")), np.inf]
+        shares = [0.75] if scheme == "holdout" else np.linspace(1 / 3, 1, count + 1)[:-1]
+        edges = [*np.unique(np.quantile(rows.time[rows.time >= since], shares, method="higher")), np.inf]
         folds = [rows.forward(start, end) for start, end in zip(edges[-2::-1], edges[:0:-1], strict=True)]
+    elif scheme == "holdout":
+        folds = [rows.part_off(0.25, seed + repeat) for repeat in range(repeats)]
     elif scheme == "bootstrap":
         codes, random = pd.factorize(rows.units)[0], np.random.default_rng(seed)
         draws = [

@@ -87,9 +87,11 @@ class BatchMaker:
 
     def make(self, candidate: Candidate, train: np.ndarray, stops: bool) -> tuple[Pipeline, Batch]:
         """The steps before the model, fitted on these rows, and what they give. `stops` holds some rows out."""
-        pipeline = Pipeline(None, self._rows.classes, rows=digest(train), monotone=self._monotone)
+        recency = candidate.recency
+        fitted_on = digest(train, recency) if recency else digest(train)
+        pipeline = Pipeline(None, self._rows.classes, rows=fitted_on, monotone=self._monotone)
         encoding = candidate.encoded_as
-        weights = weights_of(self._rows.weights, train)
+        weights = recency.weights(self._rows, train) if recency else weights_of(self._rows.weights, train)
         if encoding == "raw":
             return pipeline, Batch(self._features.values[train], self._rows.y[train], weights)
         ordinal, codes = self._represent(candidate.representations, train, weights, pipeline)

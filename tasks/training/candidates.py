@@ -14,6 +14,7 @@ from schemas.settings import Settings
 from tasks.metrics.own import is_own_metric, own_metric_version
 from tasks.runtime.versions import digest
 from tasks.training.own_models import OwnModel, is_own, load_own, own_name
+from tasks.training.recency import Recency
 from tasks.training.text_models import check_text_model, text_model_version
 
 
@@ -37,6 +38,7 @@ class Candidate:
     multiclass: str = "native"
     own: OwnModel | None = None  # where the model is not the catalogue's
     representations: tuple[str, ...] = ()
+    recency: Recency | None = None
 
     @cached_property
     def key(self) -> str:
@@ -78,6 +80,7 @@ class Candidate:
         flat = dict(self.model.params) | ({"encoding": self.encoding} if self.encoding else {})
         flat |= {"target": "log"} if self.log_target else {}
         flat |= {"representations": ", ".join(self.representations)} if self.representations else {}
+        flat |= {"recency": self.recency.description} if self.recency else {}
         for step in (self.resampler, self.reducer):
             flat |= {f"{step.name}.{key}": value for key, value in step.params.items()}
         return flat | ({"multiclass": self.multiclass} if self.multiclass != "native" else {})
@@ -104,7 +107,8 @@ class Candidate:
     def shape(self, codes: Shape, dense_width: int) -> Shape:
         """Roughly what the model will be fitted on."""
         codes, dense_width = self._widened(codes, dense_width)
-        rows = codes.rows * RESAMPLERS[self.resampler.name].growth
+        rows: float = min(codes.rows, self.recency.reach) if self.recency else codes.rows
+        rows *= RESAMPLERS[self.resampler.name].growth
         width = codes.width if self.encoded_as in ("raw", "codes") else dense_width
         width += 7 * min(codes.width, 100) if self.encoded_as == "bent" else 0
         width = width if self.reducer == NONE else min(width, 200)

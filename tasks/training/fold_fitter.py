@@ -107,7 +107,8 @@ class FoldFitter:
             raise ValueError("it predicted values that are not finite")
         seen = split.train[:0]
         if fold == 0:
-            seen = split.train[sample_rows(self.rows.y[split.train], self.rows.classes, _TRAIN_SAMPLE, self.seed)]
+            seen = candidate.recency.kept(self.rows, split.train) if candidate.recency else split.train
+            seen = seen[sample_rows(self.rows.y[seen], self.rows.classes, _TRAIN_SAMPLE, self.seed)]
         method, wrapped = candidate.method, candidate.is_wrapped(self.rows.classes)
         estimators = pipeline.estimator.estimators_ if wrapped else [pipeline.estimator]
         time_limited = any(map(method.time_limited, estimators))
@@ -138,6 +139,7 @@ class FoldFitter:
 
     def fit_rows(self, candidate: Candidate, train: np.ndarray) -> tuple[Pipeline, Batch, str | None]:
         """Fit every step on these rows and no others. Also gives what the model saw, and a remark on any sampling."""
+        train = candidate.recency.kept(self.rows, train) if candidate.recency else train
         method, classes, given = candidate.method, self.rows.classes, len(train)
         # Sampling early spares the encodings too, but a resampler must see the true counts.
         cap = min(self.row_cap or given, (candidate.resampler == NONE and method.max_rows) or given)

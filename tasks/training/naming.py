@@ -10,7 +10,7 @@ from tasks.training.candidates import NONE, Candidate
 def family_name(candidate: Candidate) -> str:
     """Such as `lightgbm + smote`."""
     steps = [step.name for step in (candidate.model, candidate.resampler, candidate.reducer) if step != NONE]
-    return " + ".join(filter(None, [*steps, *candidate.params.get("representations", "").split(", ")]))
+    return " + ".join([*steps, *candidate.representations, *(["recent"] if candidate.recency else [])])
 
 
 def name_candidates(candidates: Sequence[Candidate]) -> list[str]:
@@ -33,6 +33,8 @@ def _worded(candidate: Candidate) -> dict[str, str]:
     def worded(key: str, value: object) -> str:
         if value is True or value is False or value == ():
             return key if value else f"no {key}"
+        if key == "recency":
+            return str(value)
         return f"{key}={value:g}" if isinstance(value, float) else f"{key}={shorten(str(value), 30)}"
 
     return {key: worded(key, value) for key, value in candidate.params.items()}

@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import product
 
 from mlalgos.catalogue.representations import widened
 from schemas.errors import InputError, RunError
 from schemas.settings import Settings
 from tasks.metrics.out_of_fold import OutOfFoldScorer
+from tasks.preprocessing.split_plan import Split
 from tasks.runtime.pool import OUT_OF_TIME
 from tasks.runtime.progress import announce
+from tasks.training.adapting import RecencyTrial
 from tasks.training.budget import Budget, SizeBudget, TimeBudget
 from tasks.training.candidates import BASELINE, Candidate
 from tasks.training.deadlines import Deadlines
@@ -18,6 +21,7 @@ from tasks.training.grid import named_grid
 from tasks.training.naming import name_candidates
 from tasks.training.portfolio import initial_candidates, usual_representations
 from tasks.training.race import Race
+from tasks.training.recency import recencies
 from tasks.training.screening import Screening
 from tasks.training.setup import TrainingSet
 from tasks.training.trials import SearchResult, Trial
@@ -35,7 +39,7 @@ def search(training: TrainingSet, runner: FitRunner, settings: Settings, deadlin
         if deadlines.limited
         else SizeBudget(widened(race.fitter.shape, usual_representations(race.fitter, settings)))
     )
-    Search(race, budget, training.scorer, settings).run()
+    Search(race, budget, training.scorer, settings, training.split).run()
     trials = list(race.trials.values())
     for trial, label in zip(trials, name_candidates([trial.candidate for trial in trials]), strict=True):
         trial.label = label
@@ -43,15 +47,17 @@ def search(training: TrainingSet, runner: FitRunner, settings: Settings, deadlin
 
 
 class Search:
-    def __init__(self, race: Race, budget: Budget, scorer: OutOfFoldScorer, settings: Settings) -> None:
+    def __init__(self, race: Race, budget: Budget, scorer: OutOfFoldScorer, settings: Settings, split: Split) -> None:
         self.race, self.budget, self.scorer, self.settings = race, budget, scorer, settings
         self.every = range(len(scorer.folds))
         self.screening = Screening(race, scorer)
+        self._recencies, self._changed = recencies(scorer.rows, split) if settings.adapts else [], bool(split.change)
         self._expected, self._done = 1.0, 0.0
 
     def run(self) -> None:
         if self.settings.exhaustive:
             grid = named_grid(self.settings, self.scorer.task != "regression", self.settings.models or ["all"])
+            grid += [replace(candidate, recency=recency) for candidate, recency in product(grid, self._recencies)]
             trials = [self.race.enter(candidate) for candidate in grid]
             self._expected = sum(trial.cost for trial in trials) * len(self.every)
             self._fit_fallbacks(trials)
@@ -70,6 +76,13 @@ class Search:
         whole = sum(self._estimate(candidate) for candidate in [*required, *optional, *ablations]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._fit_fallbacks(trials)
+        first_step = RecencyTrial(self.race, self.budget, self.scorer, self.screening, self._fit)
+        if recency := first_step.choose(trials, self._recencies, self._changed):
+            required, optional, ablations = (
+                [replace(candidate, recency=recency) for candidate in group]
+                for group in (required, optional, ablations)
+            )
+            trials = [self.race.enter(candidate) for candidate in required]
         self._screen(trials, optional, self.budget.urgent(trials, len(self.every)))
         self._promote()
         for number in range(self.budget.tuning_rounds):

@@ -16,6 +16,7 @@ from tasks.preprocessing.split_plan import Split
 from tasks.preprocessing.splits import Rows
 from tasks.runtime.progress import announce
 from tasks.training.candidates import Candidate, Step
+from tasks.training.changes import after_any_change
 from tasks.training.deadlines import Deadlines
 from tasks.training.fold_fitter import FoldFitter
 from tasks.training.monotone import checked_directions, monotone_of
@@ -33,6 +34,9 @@ class TrainingSet:
 
 
 def preprocess(data: Dataset, split: Split, settings: Settings, deadlines: Deadlines) -> TrainingSet:
+    if settings.adapts:
+        announce("Looking for a change of rule")
+        data, split = after_any_change(data, split, settings)
     announce("Preparing the columns")
     scorer = make_scorer(data, split, settings)
     return TrainingSet(data, split, make_fitter(data, split, scorer, settings, deadlines), scorer)

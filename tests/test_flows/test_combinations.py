@@ -56,6 +56,7 @@ def runs(draw, task):
         "models": one_of(draw, linear, f"{linear},lightgbm", "tree"),
         "params": {"lightgbm": {"n_estimators": 20}},
         "time": "day" if time else None,
+        "adapt": one_of(draw, None, True) if time else None,
         "group": "customer" if group else None,
         "weight": one_of(draw, None, "exposure"),
         "drop": [name for name, used in (("day", time), ("customer", group)) if not used],
