@@ -5,7 +5,7 @@ from contextlib import closing
 from prefect import flow
 
 from flows.stage import stage
-from flows.steps import flow_tags, ingest
+from flows.steps import flow_tags, ingest, post_verdict
 from schemas.results import ExploreResult
 from schemas.settings import ExploreSettings
 from tasks.exploration.comparing import compare_clusterers
@@ -27,5 +27,7 @@ def explore_flow(settings: ExploreSettings) -> ExploreResult:
         clusterings = stage("cluster", compare_clusterers)(points.sample, pool, settings)
         found = stage("describe", discover)(table, audit, points, clusterings, settings)
         maps = stage("report", draw_maps)(points, clusterings, pool)
-    tags = flow_tags(Workspace(settings.workspace))
-    return stage("publish", publish_exploration)(found, maps, settings, digest, tags)
+    workspace = Workspace(settings.workspace)
+    result = stage("publish", publish_exploration)(found, maps, settings, digest, flow_tags(workspace))
+    post_verdict(result, workspace)
+    return result

@@ -8,6 +8,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 
+from flows.progress_log import logging_progress
 from schemas.errors import SourceAway, TrackingAway
 
 Step = TypeVar("Step", bound=Callable[..., object])
@@ -22,7 +23,8 @@ def stage(name: str, step: Step) -> Step:
     @wraps(step)
     def noted(*arguments: Any, **keywords: Any) -> Any:
         TASK_RUNS.add(str(task_run.id))
-        return step(*arguments, **keywords)
+        with logging_progress():
+            return step(*arguments, **keywords)
 
     retrying = {"retries": 4, "retry_delay_seconds": [1, 3, 9, 20], "retry_condition_fn": _may_pass}
     # Prefect's default cache key would hash every table that passes through.

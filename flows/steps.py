@@ -4,9 +4,10 @@ from importlib import import_module
 
 import pyarrow
 from prefect.artifacts import create_markdown_artifact
+from prefect.context import get_run_context
 from prefect.runtime import flow_run
 
-from schemas.results import RunResult
+from schemas.results import ExploreResult, RunResult
 from schemas.settings import TableSettings
 from tasks.evaluation.evaluation import Evaluation
 from tasks.ingestion.digest import Snapshot, read_snapshot
@@ -44,14 +45,15 @@ def publish(
     return publishing.publish(context, review, evaluation, report, tags)
 
 
-def post_verdict(result: RunResult, workspace: Workspace) -> None:
+def post_verdict(result: RunResult | ExploreResult, workspace: Workspace) -> None:
     link = f"{mlflow_address(workspace)}/#/experiments/{result.experiment_id}/runs/{result.run_id}"
-    create_markdown_artifact(summary_markdown(result, link), "verdict", "The verdict and the leaderboard")
+    create_markdown_artifact(summary_markdown(result, link), "verdict", "The verdict, and the link to MLflow")
 
 
 def flow_tags(workspace: Workspace) -> dict[str, str]:
     return {
         "prefect.flow_run_id": flow_run.id,
         "prefect.run_count": str(flow_run.run_count),
+        "prefect.start_time": str(get_run_context().start_time),
         "prefect.url": f"{prefect_address(workspace)}/runs/flow-run/{flow_run.id}",
     }

@@ -10,6 +10,7 @@ from tasks import engine
 from tasks.ingestion.digest import Snapshot
 from tasks.operations.context import RunContext, look_up
 from tasks.operations.retraining import droppable, validate
+from tasks.reporting.explanation import effect_columns
 from tasks.reporting.report import build_report
 from tasks.runtime.preloading import preloading
 from tasks.training.candidates import key_columns
@@ -40,11 +41,12 @@ def train_steps(context: RunContext, tags: dict[str, str], stage: engine.Stage) 
     checked = stage("validate", validate)(table, settings, champion, context.scheduled)
     del table  # before workers are forked
     training = engine.prepare(checked.data, settings, deadlines, checked.earlier, stage)
+    effects = effect_columns(settings.effect_of, training.data)
     with engine.workers(training.fitter, settings, context.workspace.fits) as runner, preloading(prepare_to_publish):
         evaluation = engine.train(training, runner, settings, deadlines, stage)
         deadline, diagnosis = deadlines.report(len(evaluation.search.trials)), None
         if settings.diagnose:
             leader = next(iter(evaluation.leaderboard.winner.members))
             diagnosis = stage("diagnose", diagnose)(leader, training.scorer, runner.pool, deadline)
-        report = stage("report", build_report)(evaluation, diagnosis, runner.pool, deadline)
+        report = stage("report", build_report)(evaluation, diagnosis, runner.pool, deadline, effects)
     return stage("publish", publish)(context, checked.review, evaluation, report, tags)

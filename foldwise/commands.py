@@ -166,6 +166,7 @@ def ui_command(arguments: Namespace) -> None:
     from tasks.tracking.batch_runs import log_every_models_batches
     from tasks.tracking.links import MLFLOW_PORT, PREFECT_PORT, mlflow_address
     from tasks.tracking.registry import recent_experiments
+    from tasks.tracking.runs_view import EXPERIMENTS_PAGE, runs_page
     from tasks.tracking.workspace import Workspace
 
     workspace = Workspace.open(arguments.workspace, create=False)
@@ -183,12 +184,9 @@ def ui_command(arguments: Namespace) -> None:
             servers.append(stack.enter_context(child_server("mlflow", workspace, listener, "/health")))
         for server in servers:
             server.wait_until_up()
-        # Without the query, MLflow opens its GenAI overview.
-        pages = [(f"/{number}/runs", f"  ({name})") for number, name in experiments] or [("", "")]
-        for page, name in pages:
-            terminal.say(
-                f"MLflow   {mlflow_address(workspace)}/#/experiments{page}?workflowType=machine_learning{name}"
-            )
+        pages = [f"{runs_page(workspace, number)}  ({name})" for number, name in experiments]
+        for page in pages or [EXPERIMENTS_PAGE]:
+            terminal.say(f"MLflow   {mlflow_address(workspace)}{page}")
         secret = workspace.prefect / "secret"
         login = f"  (log in with the line in {secret})" if secret.exists() else ""
         terminal.say(f"Prefect  {without_login(prefect.address)}/runs{login}")

@@ -36,6 +36,7 @@ def _migrate(database: Path) -> None:
 
 
 def _serve_prefect(root: Path, listener: socket.socket, for_one_run: bool) -> None:
+    from tasks.tracking.cross_links import CrossLinks
     from tasks.tracking.databases import is_outdated, new_database, upgrade_database
     from tasks.tracking.workspace import Workspace, sqlite_uri
 
@@ -54,7 +55,7 @@ def _serve_prefect(root: Path, listener: socket.socket, for_one_run: bool) -> No
 
     import uvicorn
 
-    app = prefect_internals.server_app(for_one_run)
+    app = CrossLinks(prefect_internals.server_app(for_one_run), workspace, "mlflow")
     gc.freeze()
     gc.enable()
     uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=600)).run([listener])

@@ -18,6 +18,7 @@ from schemas.columns import SERIOUS, Finding
 from schemas.errors import counted, shorten
 from schemas.figures import number, span
 from schemas.results import CheckResult, ExploreResult, Gate, PredictResult, RunResult
+from tasks.reporting.standing import full_scores, leading_metrics, partial_scores, standing
 from tasks.runtime.progress import LOG
 
 _LEADERS, _FINDINGS = 12, 20
@@ -155,7 +156,7 @@ def show_run(result: RunResult) -> None:
     say(f"{result.name}: {result.task}" + (f", positive class {result.positive!r}" if result.positive else ""), "bold")
     show_reading(result.reading)
     show_findings(result.findings)
-    scored = [row for row in result.leaderboard if row.mean is not None]
+    scored = full_scores(result.leaderboard)
     shown = [
         row
         for place, row in enumerate(scored)
@@ -164,28 +165,25 @@ def show_run(result: RunResult) -> None:
     rows = []
     for row in shown:
         won = row.label == result.winner.label
-        standing = "winner" if won else ", ".join(["tied"] * row.tied + ["raced out"] * (row.status != "finished"))
         cells = [
             row.label,
             number(row.mean or 0),
             span(row.interval) if row.interval else "",
             f"{row.fit_seconds:.2f}",
-            standing,
+            standing(row, result.winner) if row.tied else "",
         ]
         rows.append((cells, "bold green" if won else None if row.tied else "dim"))
     show_table(["candidate", result.metric, "95% interval", "fit s", ""], rows, right=(1, 3))
     if len(scored) > len(shown):
         say(f"and {len(scored) - len(shown)} more in the report", "dim")
+    if partial := partial_scores(result.leaderboard):
+        say(f"{len(partial)} more stopped before the last fold; the report has their partial scores", "dim")
     for row in [row for row in result.leaderboard if row.mean is None][:8]:
         say(f"{row.label} {row.status.replace('_', ' ')}: {row.reason}", "dim" if row.status == "skipped" else "yellow")
     if result.test:
-        first = dict.fromkeys(
-            [result.metric, "roc_auc", "recall", "precision", "accuracy", "f1_macro", "rmse", "mae", "r2"]
-        )
+        names = leading_metrics(result.metric, result.test)
         say()
-        say(
-            "Test: " + "  ".join(f"{name} {number(result.test[name])}" for name in first if name in result.test), "bold"
-        )
+        say("Test: " + "  ".join(f"{name} {number(result.test[name])}" for name in names), "bold")
     _segments(result)
     say()
     for line in result.verdict:

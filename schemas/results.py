@@ -39,7 +39,8 @@ class Effect(Record):
     """What a resampler or reducer did to the same model on the same rows. A positive gain is better."""
 
     method: str
-    model: str
+    model: str  # the label of the candidate without it
+    candidate: str  # and of the one with it
     gain: float
     interval: Interval
 
@@ -164,6 +165,7 @@ class AssociationRule(Record):
 
 class ExploreResult(Record):
     run_id: str
+    experiment_id: str
     name: str
     clusters: int
     winner: ClusteringRow | None

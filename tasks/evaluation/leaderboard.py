@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlalgos.catalogue import BASELINE_MODEL
+from mlalgos.numerics.weights import weights_of
 from schemas.results import Effect, Row
 from tasks.evaluation.representation_gain import representation_effects
 from tasks.metrics.blending import Blender
@@ -113,15 +114,11 @@ def _finished(entries: list[Entry]) -> list[OutOfFold]:
 
 def _compared(entries: list[Entry], finished: list[OutOfFold], comparison: Comparison) -> list[Entry]:
     """The entries with their intervals, and with those marked that cannot be told from the first."""
-    top, compared = finished[0], []
-    on_folds = {top.folds: finished}
+    (top, *rivals), compared = finished, []
     for entry in entries:
         if (own := entry.predictions) is not None:
-            if own.folds not in on_folds:
-                on_folds[own.folds] = [rival.on(own.folds) for rival in finished]
-            leader, *rivals = on_folds[own.folds]
-            competes = own in finished or entry.row.status != "finished"
-            tied = own is top or (competes and comparison.tied(own, leader, rivals))
+            # One that stopped early is never tied: on a fold or two, almost nothing can be told apart.
+            tied = own is top or (own in finished and comparison.tied(own, top, rivals))
             entry = entry.with_row(interval=comparison.interval(own), tied=tied)
         compared.append(entry)
     return compared
@@ -154,7 +151,8 @@ def _entry(trial: TrialResult, scorer: OutOfFoldScorer) -> Entry:
         return Entry(row, {trial: 1.0}, None)
     predictions = scorer.of(trial)
     if (first := trial.fits.get(0)) is not None:
-        score = predictions.training_score(first.train_predictions, scorer.rows.y[first.train_rows])
+        y, weights = scorer.rows.y[first.train_rows], weights_of(scorer.rows.weights, first.train_rows)
+        score = predictions.training_score(first.train_predictions, y, weights)
         row = row.model_copy(update={"train_score": score if np.isfinite(score) else None})
     return _scored(row, {trial: 1.0}, predictions)
 
@@ -165,7 +163,7 @@ def _scored(row: Row, members: dict[TrialResult, float], predictions: OutOfFold)
     scores = {
         "mean": predictions.mean,
         "folds": predictions.scores,
-        "metrics": predictions.every_metric() if row.status == "finished" else own,
+        "metrics": predictions.every_metric(),
         "reason": row.reason if own else f"{metric.name} cannot be computed: {metric.absent}",
         "fit_seconds": sum(float(np.mean([fit.seconds for fit in member])) for member in fits),
         "predict_ms": sum(fit.predict_seconds for member in fits for fit in member) * 1e6 / len(predictions.y),
@@ -205,7 +203,9 @@ def _effects(entries: list[Entry], comparison: Comparison) -> list[Effect]:
                     found.append(
                         (
                             max(predictions.merit, before.merit),
-                            Effect(method=step.name, model=plain.label, gain=gain, interval=interval),
+                            Effect(
+                                method=step.name, model=plain.label, candidate=trial.label, gain=gain, interval=interval
+                            ),
                         )
                     )
     steps = [effect for _, effect in sorted(found, key=lambda item: -item[0])]

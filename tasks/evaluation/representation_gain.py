@@ -27,7 +27,9 @@ def representation_effects(scored: Mapping[TrialResult, OutOfFold], comparison: 
             rival = min(rivals, key=lambda trial: behind[trial])
             lacked = [one for one in best.candidate.representations if one not in rival.candidate.representations]
             gain, interval = comparison.gain(field[best].on(field[rival].folds), field[rival])
-            effects[rival] = Effect(method=_JOINT.join(lacked), model=rival.label, gain=gain, interval=interval)
+            effects[rival] = Effect(
+                method=_JOINT.join(lacked), model=rival.label, candidate=best.label, gain=gain, interval=interval
+            )
     return sorted(effects.values(), key=lambda effect: -effect.gain)
 
 

@@ -51,10 +51,10 @@ def write_verdict(
             beaten = (
                 f"It clearly beats the baseline (guessing with as many alarms, since one fixed answer can top {metric})"
             )
-        if rivals and rivals[0].tied:
-            others = sum(rival.tied for rival in rivals) - 1
+        if tied := [rival for rival in rivals if rival.tied]:
+            others = len(tied) - 1
             lines.append(
-                f"{beaten}, but cannot be told from {rivals[0].label}"
+                f"{beaten}, but cannot be told from {tied[0].label}"
                 + (f" or {counted(others, 'other')}." if others else ".")
             )
         else:
@@ -71,6 +71,8 @@ def write_verdict(
             f"On {len(test.scored.y):,} unseen test rows{_like_training(cautious)}, "
             f"{metric} is {number(test.scores[metric])} ({span(test.intervals[metric])})."
         )
+    if scorer.rows.weights is not None:
+        lines.append("Rows count by their weight, in fitting and in every score.")
     assert winner.predictions is not None
     enough = (
         test.scored is not None
@@ -183,5 +185,6 @@ def _expectation(predictions: Predictions, target: Target, rule: DecisionRule, r
         )
     line = f"{source} finds about {100 * scores['recall']:.0f} of 100 {target.positive!r} rows, and {alarms}."
     if rule.costs is not None:
-        line += f" The expected cost is {number(rule.costs[predictions.y, predictions.labels].mean())} a row."
+        cost = np.average(rule.costs[predictions.y, predictions.labels], weights=predictions.weights)
+        line += f" The expected cost is {number(cost)} a row."
     return line

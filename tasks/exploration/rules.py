@@ -10,6 +10,8 @@ MAX_PAIRS = 2_000
 _PAIR_CELLS = 200_000_000
 _MOST_RULES = 500
 _FEW_VALUES = 5
+_SAME_ROWS = 0.8  # two rules that share this much of their rows state one fact
+_MOST_COMPARED, _COMPARED_ROWS = 20_000, 8_000
 _SURE = 4.0  # standard errors, high because so many rules are tried
 
 
@@ -44,7 +46,13 @@ def find_rules(frame: pd.DataFrame, min_support: float, min_confidence: float) -
         & (singles != first[:, None])
         & (singles != second[:, None])
     )
-    rules = [
+    conditions, outcomes = np.nonzero(worthy)
+    strength = confidence[conditions, outcomes] ** 2 / share[outcomes]
+    # Rules over the same rows are about equally strong, and then the one with a single condition comes first.
+    strongest = np.argsort(-strength.round(6), kind="stable")[:_MOST_COMPARED]
+    conditions, outcomes = conditions[strongest], outcomes[strongest]
+    kept = _distinct(holds, np.column_stack([first[conditions], second[conditions], outcomes]))
+    return [
         AssociationRule(
             given=list(dict.fromkeys([words[first[row]], words[second[row]]])),
             then=words[item],
@@ -52,9 +60,25 @@ def find_rules(frame: pd.DataFrame, min_support: float, min_confidence: float) -
             confidence=confidence[row, item],
             lift=confidence[row, item] / share[item],
         )
-        for row, item in zip(*np.nonzero(worthy), strict=True)
+        for row, item in zip(conditions[kept], outcomes[kept], strict=True)
     ]
-    return sorted(rules, key=lambda rule: -rule.lift * rule.confidence)[:_MOST_RULES]
+
+
+def _distinct(holds: np.ndarray, rules: np.ndarray) -> list[int]:
+    """Of rules, each as its three items: those that do not hold on nearly the same rows as an earlier one."""
+    sample = np.random.default_rng(0).permutation(holds.shape[1])[:_COMPARED_ROWS]
+    bits = np.packbits(holds[:, sample], axis=1)
+    kept: list[int] = []
+    theirs = np.empty((_MOST_RULES, bits.shape[1]), np.uint8)
+    for index, items in enumerate(rules):
+        own, earlier = np.bitwise_and.reduce(bits[items]), theirs[: len(kept)]
+        both, either = (np.bitwise_count(rows).sum(axis=1) for rows in (earlier & own, earlier | own))
+        if not (both > _SAME_ROWS * either).any():
+            theirs[len(kept)] = own
+            kept.append(index)
+            if len(kept) == _MOST_RULES:
+                break
+    return kept
 
 
 def _counts(holds: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

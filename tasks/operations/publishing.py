@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 
+from schemas.figures import number
 from schemas.results import Gate, Row, RunResult
 from tasks.evaluation.evaluation import Evaluation
 from tasks.operations.champion_review import ChampionReview
@@ -11,8 +12,9 @@ from tasks.operations.gates import run_gates
 from tasks.operations.last_run import remember
 from tasks.operations.promotion import Promotion, decide
 from tasks.reporting.artifacts import run_files
-from tasks.reporting.markdown import plain_markdown
+from tasks.reporting.markdown import flow_link, paragraphs
 from tasks.reporting.report import Report
+from tasks.reporting.standing import in_the_past
 from tasks.runtime.files import write_whole
 from tasks.runtime.progress import announce
 from tasks.tracking.candidate_runs import cv_metrics, log_leaderboard
@@ -32,7 +34,7 @@ def publish(
     gates = run_gates(settings.require, data.target.task, evaluation.test.scores)
     with parent_run(workspace, name, tags) as run:
         run.log_data(settings.source_name, context.digest, len(data.y), data.columns)
-        rows = log_leaderboard(run, evaluation.leaderboard, evaluation.training.scorer.metric.name, report)
+        rows = log_leaderboard(run, evaluation, report)
         # One at a time, so that each challenger meets the champion that the last one left.
         with workspace.lock("model", name):
             kept = run.decision_in_force()
@@ -48,22 +50,35 @@ def publish(
             files = run_files(result, evaluation, report, settings)
             write_whole(workspace.reports / f"{run.id}.html", files["report.html"])
             run.log(_params(context, result), _metrics(evaluation, result, promotion), files)
-            run.tag("promotion", result.promotion)
-            verdict = "\n\n".join(map(plain_markdown, result.verdict))
-            run.tag("mlflow.note.content", f"{verdict}\n\n{plain_markdown(result.promotion)}{_link(tags)}")
-            run.describe_version(version, verdict, _version_tags(result))
+            _describe(run, result, tags)
             # Last, so that whatever goes wrong before leaves the old champion in place.
             if promotion.promoted:
                 run.keep_decision(asdict(promotion))
-                make_champion(workspace, name, version, result.promotion)
+                make_champion(workspace, name, version, in_the_past(result.promotion))
     remember(workspace, context.key, result)
     return result
+
+
+def _describe(run: ParentRun, result: RunResult, tags: dict[str, str]) -> None:
+    metric, winner, promotion = result.metric, result.winner, in_the_past(result.promotion)
+    run.log_scores({f"test_{name}": score for name, score in result.test.items()})
+    run.tag(PROMOTION_TAG, promotion)
+    run.tag("version", result.version)
+    rows, score = ("test", result.test[metric]) if metric in result.test else ("cv", winner.mean)
+    scored = "" if score is None else f", {rows} {metric} {number(score)}"
+    columns = [("metrics", f"test_{metric}"), ("metrics", f"cv_{metric}"), ("params", "winner")]
+    run.present(
+        f"v{result.version}: {winner.label}{scored}",
+        paragraphs([*result.verdict, promotion]) + flow_link(tags),
+        [*columns, ("tags", "standing"), ("tags", "version")],
+    )
+    run.describe_version(result.version, paragraphs(result.verdict), _version_tags(result))
 
 
 def _version_tags(result: RunResult) -> dict[str, object]:
     scores = {f"test_{name}": score for name, score in result.test.items()}
     return {
-        PROMOTION_TAG: result.promotion,
+        PROMOTION_TAG: in_the_past(result.promotion),
         "metric": result.metric,
         "winner": result.winner.label,
         "refit": result.refit,
@@ -124,7 +139,7 @@ def _params(context: RunContext, result: RunResult) -> dict[str, object]:
 
 
 def _metrics(evaluation: Evaluation, result: RunResult, promotion: Promotion) -> dict[str, float]:
-    metrics = {f"test_{key}": score for key, score in result.test.items()} | cv_metrics(evaluation.leaderboard.winner)
+    metrics = cv_metrics(evaluation.leaderboard.winner)
     metrics |= {f"promotion_{key}": value for key, value in promotion.evidence.items()}
     metrics |= {f"cautious_{one.kind}": one.score for one in result.cautious}
     for segment in result.segments:
@@ -133,7 +148,3 @@ def _metrics(evaluation: Evaluation, result: RunResult, promotion: Promotion) ->
     metrics |= {"test_coverage": result.coverage.held} if result.coverage else {}
     others = {"threshold": result.threshold, "cv_corrected": result.corrected}
     return metrics | {key: value for key, value in others.items() if value is not None}
-
-
-def _link(tags: dict[str, str]) -> str:
-    return f"\n\n[The flow run in Prefect]({tags['prefect.url']})" if "prefect.url" in tags else ""

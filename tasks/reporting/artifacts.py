@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,20 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from mlalgos.catalogue import BASELINE_MODEL
 from schemas.contract_file import contract_text
 from schemas.pipeline_file import pipeline_keys
-from schemas.results import RunResult
+from schemas.results import Row, RunResult, Segment
 from schemas.settings import Settings
 from schemas.urls import is_url
 from tasks.evaluation.evaluation import Evaluation
 from tasks.model.parsing.names import find_name
 from tasks.preprocessing.split_plan import Split
-from tasks.reporting.behaviour import class_table, slider_counts
+from tasks.reporting.behaviour import class_table, rows_of, slider_counts
+from tasks.reporting.leaderboard_view import interval_axis, winner_on_same_folds
 from tasks.reporting.page import figure_files, render
 from tasks.reporting.prediction_tables import prediction_table
 from tasks.reporting.report import Report
+from tasks.reporting.standing import PARTIAL
 from tasks.runtime.output import inert
 from tasks.validation.dataset import Audit, Dataset
 from tasks.validation.summary import summarise_columns
@@ -60,44 +62,65 @@ def audit_files(audit: Audit, findings: list[Any]) -> dict[str, bytes]:
     return {name: text.encode() for name, text in files.items()}
 
 
-def run_files(result: RunResult, evaluation: Evaluation, report: Report, settings: Settings) -> dict[str, bytes]:
+def _page(result: RunResult, evaluation: Evaluation, report: Report, settings: Settings) -> str:
     data, split, scorer = evaluation.training.data, evaluation.training.split, evaluation.training.scorer
-    labels, seen, test = data.target.labels, report.seen, evaluation.test
-    source_rows, pipeline = data.frame.index.to_numpy() + 1, pipeline_text(settings)
-    intervals = [
-        bound for row in result.leaderboard if row.interval and row.model != BASELINE_MODEL for bound in row.interval
-    ]
-    page = render(
+    labels, seen, test, leaderboard = data.target.labels, report.seen, evaluation.test, evaluation.leaderboard
+    return render(
         "run.html",
         result=result,
         target=data.target,
         source=Path(settings.source_name).name,
-        sizes={
-            "rows": len(data.y),
-            "train": len(split.train),
-            "test": len(split.test),
-            "folds": len(split.folds),
-            "seen": len(seen.y),
-        },
-        scale=(min(intervals), max(intervals) - min(intervals) or 1) if intervals else (0, 1),
+        sizes={"train": len(split.train), "test": len(split.test), "folds": len(split.folds), "seen": len(seen.y)},
+        axis=interval_axis(result.leaderboard),
+        same_folds=winner_on_same_folds(leaderboard),
+        rows_of=rows_of,
+        weighted=seen.weights is not None,
         higher=scorer.metric.sign > 0,
         baseline=test.baseline,
-        beats_baseline=evaluation.leaderboard.beats_baseline,
+        beats_baseline=leaderboard.beats_baseline,
         rule=str(scorer.rule),
         costs=scorer.rule.costs.tolist() if scorer.rule.costs is not None else [[0, 1], [1, 0]],
-        slider=slider_counts(seen) | {"start": [int(((seen.labels == 1) & (seen.y == y)).sum()) for y in (1, 0)]}
-        if len(labels) == 2
-        else None,
+        slider=slider_counts(seen) if len(labels) == 2 else None,
+        predict_command=_predict_command(result, settings.workspace),
         classes=class_table(test.scored or seen, labels) if labels else [],
         columns=summarise_columns(data.frame, data),
         report=report,
         diagnosed=settings.diagnose,
-        simplest=None
-        if (simplest := evaluation.leaderboard.simplest) is evaluation.leaderboard.winner
-        else simplest.row,
+        simplest=None if leaderboard.simplest is leaderboard.winner else leaderboard.simplest.row,
         worst=_worst_rows(data, split, report) if settings.show_rows else None,
-        pipeline=pipeline,
+        pipeline=pipeline_text(settings),
     )
+
+
+def _predict_command(result: RunResult, workspace: Path) -> str:
+    words = ["foldwise", "predict", "NEW.csv", "--name", result.name, "--version", str(result.version)]
+    store = [] if workspace.resolve() == Path("mlruns").resolve() else ["--workspace", str(workspace)]
+    return shlex.join([*words, *store, "--out", "predictions.csv"])
+
+
+def _leaderboard_table(rows: list[Row]) -> pd.DataFrame:
+    """A score from only some of the folds has a column of its own, so that sorting cannot mix the two."""
+    table = pd.DataFrame([row.model_dump(exclude={"metrics"}) for row in rows])
+    partial = table["status"] == PARTIAL
+    table.insert(table.columns.get_loc("mean") + 1, "partial_mean", table["mean"].where(partial))
+    return table.assign(mean=table["mean"].mask(partial))
+
+
+def _segment_table(segments: list[Segment]) -> pd.DataFrame:
+    return pd.DataFrame(
+        [one.column, one.value, one.rows, name, score, *one.intervals[name]]
+        for one in segments
+        for name, score in one.scores.items()
+    ).set_axis(["column", "value", "rows", "metric", "score", "low", "high"], axis=1)
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    return inert(table)[0].to_csv(index=False).encode()
+
+
+def run_files(result: RunResult, evaluation: Evaluation, report: Report, settings: Settings) -> dict[str, bytes]:
+    data, split = evaluation.training.data, evaluation.training.split
+    seen, test, source_rows = report.seen, evaluation.test, data.frame.index.to_numpy() + 1
     folds = np.full(len(split.train), -1)
     for number, fold in reversed(list(enumerate(split.folds))):
         folds[fold.valid] = number
@@ -107,16 +130,14 @@ def run_files(result: RunResult, evaluation: Evaluation, report: Report, setting
         folds,
         "test",
     )
-    carried = [
-        name
-        for name in (find_name(wanted, data.columns) for wanted in (settings.group, settings.time) if wanted)
-        if name
-    ]
-    leaderboard = pd.DataFrame([row.model_dump(exclude={"metrics"}) for row in result.leaderboard])
+    keys = [find_name(wanted, data.columns) for wanted in (settings.group, settings.time) if wanted]
+    carried = [*filter(None, keys), *data.named("weight")]
     return {
-        "report.html": page.encode(),
-        "pipeline.toml": pipeline.encode(),
-        "leaderboard.csv": inert(leaderboard)[0].to_csv(index=False).encode(),
+        "report.html": _page(result, evaluation, report, settings).encode(),
+        "pipeline.toml": pipeline_text(settings).encode(),
+        "leaderboard.csv": _csv(_leaderboard_table(result.leaderboard)),
+        **({"segments.csv": _csv(_segment_table(result.segments))} if result.segments else {}),
+        "importance.parquet": report.importance.to_parquet(index=False),
         "split.parquet": parts.to_parquet(index=False),
         "out_of_fold.parquet": prediction_table(data, split.train[report.rows], seen, carried).to_parquet(index=False),
         "test_predictions.parquet": prediction_table(

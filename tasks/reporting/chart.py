@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 _CURVE_POINTS = 150
+OTHER_CLASSES = "other classes"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Chart:
     y: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     main: bool = False  # also saved as PNG, with its data as CSV
+    rows: str = ""  # which rows it shows, for the PNG, which has no note
+    classes: tuple[str, ...] = ()  # in the order of their colours, where series are named after them
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,14 @@ def joined(curves: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(curves, ignore_index=True)
 
 
-def by_class(labels: Any, y: np.ndarray, most: int = 7) -> np.ndarray:
+def class_order(labels: tuple[str, ...], y: np.ndarray) -> tuple[str, ...]:
+    """The commonest first, by all the training rows, so that every chart agrees."""
+    if not labels:
+        return ()
+    return tuple(labels[code] for code in np.argsort(-np.bincount(y, minlength=len(labels)), kind="stable"))
+
+
+def by_class(labels: tuple[str, ...], y: np.ndarray, order: tuple[str, ...], most: int = 7) -> np.ndarray:
     """Each row's label, with the rarer of many classes as one, since no more colours can be told apart."""
-    shown = np.array(labels, object)
-    if len(shown) > most + 1:
-        shown[np.argsort(-np.bincount(y, minlength=len(shown)), kind="stable")[most:]] = "other classes"
-    return shown[y]
+    kept = set(order if len(order) <= most + 1 else order[:most])
+    return np.array([label if label in kept else OTHER_CLASSES for label in labels], object)[y]

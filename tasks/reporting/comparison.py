@@ -6,14 +6,13 @@ from mlalgos.catalogue import BASELINE_MODEL
 from schemas.results import Row
 from tasks.evaluation.leaderboard import Leaderboard
 from tasks.reporting.chart import Chart
+from tasks.reporting.standing import full_scores
 
 _SHOWN = 8
 
 
 def field_charts(leaderboard: Leaderboard, metric: str) -> list[Chart]:
-    rows = [
-        entry.row for entry in leaderboard.entries if entry.row.mean is not None and entry.row.model != BASELINE_MODEL
-    ]
+    rows = [row for row in full_scores([entry.row for entry in leaderboard.entries]) if row.model != BASELINE_MODEL]
     charts = []
     if len(rows) > 1:
         families = list(dict.fromkeys(row.model for row in rows))
@@ -28,7 +27,7 @@ def field_charts(leaderboard: Leaderboard, metric: str) -> list[Chart]:
                     f"{title}_time",
                     "points",
                     f"Score against {title} time",
-                    "Each point is a candidate.",
+                    "Each point is a candidate that finished its folds.",
                     data,
                     unit,
                     metric,

@@ -9,19 +9,16 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib import font_manager, ticker
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
-from schemas.errors import shorten
 from tasks.reporting.chart import Chart, Drawn
+from tasks.reporting.look import COLOURS, FAINT, HEIGHT, INK, WIDTH, colour_of, cut, inches, place, wrapped
 from tasks.reporting.timeline import timeline
+from tasks.reporting.tree_drawing import tree
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart; dashes and markers repeat the distinction.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#777777")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "o^sDvP<X"
-_INK, _FAINT = "#1c2430", "#9aa4b2"
-_WIDTH, _HEIGHT = 4.4, 3.3
 _WIDE_SCRIPTS = (
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",
@@ -43,7 +40,7 @@ def _style() -> dict[str, Any]:
         "svg.fonttype": "none",
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.edgecolor": _FAINT,
+        "axes.edgecolor": FAINT,
         "axes.axisbelow": True,
         "axes.formatter.useoffset": False,
         "grid.color": "#e8ebf0",
@@ -51,45 +48,32 @@ def _style() -> dict[str, Any]:
         "ytick.major.size": 0,
         "legend.fontsize": 8.5,
         "legend.frameon": False,
-    } | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _INK)
+    } | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK)
 
 
 def draw(_: object, chart: Chart, for_page: bool = True) -> Drawn:
     with matplotlib.rc_context(_style()):
-        figure = Figure((_WIDTH, _HEIGHT))
+        figure = Figure((WIDTH, HEIGHT))
         axes = figure.add_subplot()
-        _place(axes, _HEIGHT, 0.7, 0.5)
-        axes.set(xlabel=_text(chart.x, 48), ylabel=_text(chart.y, 36))
+        place(axes, HEIGHT, 0.7, 0.5)
+        axes.set(xlabel=cut(chart.x, 48), ylabel=cut(chart.y, 36))
         _KINDS[chart.kind](axes, chart)
         svg, png = io.StringIO(), io.BytesIO()
         if for_page:
             figure.savefig(svg, format="svg", dpi=130, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         if chart.main:
-            figure.text(
-                0.5, 1 - 0.08 / figure.get_figheight(), _text(chart.title, 48), ha="center", va="top", weight="bold"
-            )
-            figure.savefig(png, format="png", dpi=130 if for_page else 100, pil_kwargs={"compress_level": 3})
+            area, dpi = _with_heading(figure, chart), 130 if for_page else 100
+            figure.savefig(png, format="png", dpi=dpi, bbox_inches=area, pil_kwargs={"compress_level": 3})
     inline = svg.getvalue().partition("<svg")
     return Drawn(chart, re.sub(r' id="[a-z\d.]+_\d+"', "", inline[1] + inline[2]), png.getvalue() or None)
 
 
-def _text(text: object, width: int) -> str:
-    """Cut in the middle, since long names often differ only at their ends."""
-    plain, tail = re.sub(r"[\x00-\x1f\x7f]", " ", str(text)), width // 3
-    return plain if len(plain) <= width else shorten(plain, width - tail) + plain[-tail:]
-
-
-def _inches(labels: list[str]) -> float:
-    return 0.15 + 0.076 * max(
-        sum(1.75 if ord(letter) > 0x2E7F else 1.2 if letter.isupper() else 1 for letter in label) for label in labels
-    )
-
-
-def _place(axes: Any, height: float, left: float, bottom: float, width: float = _WIDTH) -> None:
-    """Margins from the labels' lengths. A layout engine would draw everything twice to find them."""
-    left = min(left, width * 0.6)
-    axes.figure.set_size_inches(width, height)
-    axes.set_position((left / width, bottom / height, (width - left - 0.25) / width, (height - bottom - 0.3) / height))
+def _with_heading(figure: Figure, chart: Chart) -> Bbox:
+    """Writes the title and the rows above the plot, and gives the area that holds them too."""
+    (width, height), title = figure.get_size_inches(), wrapped(chart.title, 46)
+    figure.text(0.5, 1 - 0.22 / height, cut(chart.rows, 70), ha="center", va="bottom", fontsize=8)
+    figure.text(0.5, 1 - 0.04 / height, title, ha="center", va="bottom", weight="bold")
+    return Bbox([[0, 0], [width, height + 0.22 + 0.16 * title.count("\n")]])
 
 
 def _compact(value: float, _: Any = None) -> str:
@@ -101,7 +85,7 @@ def _compact(value: float, _: Any = None) -> str:
 
 def _frame(axes: Any, chart: Chart, handles: dict[str, Any]) -> None:
     options = chart.options
-    if options.get("log_x"):
+    if options.get("log_x") and chart.data["x"].max() >= 20 * chart.data["x"].min():  # or it may have no tick
         axes.set_xscale("log")
         axes.minorticks_off()
     for axis in (axes.xaxis, axes.yaxis):
@@ -111,21 +95,21 @@ def _frame(axes: Any, chart: Chart, handles: dict[str, Any]) -> None:
     axes.grid(True)
     if options.get("diagonal"):
         low, high = max(axes.get_xlim()[0], axes.get_ylim()[0]), min(axes.get_xlim()[1], axes.get_ylim()[1])
-        axes.plot([low, high], [low, high], ":", color=_FAINT, scalex=False, scaley=False)
+        axes.plot([low, high], [low, high], ":", color=FAINT, scalex=False, scaley=False)
     if "level" in options:
-        axes.axhline(options["level"], linestyle=":", color=_FAINT)
+        axes.axhline(options["level"], linestyle=":", color=FAINT)
     if point := options.get("point"):
-        [handles["chosen threshold"]] = axes.plot(*point, "o", color=_INK, markerfacecolor="white", markeredgewidth=2)
+        [handles["chosen threshold"]] = axes.plot(*point, "o", color=INK, markerfacecolor="white", markeredgewidth=2)
     if len(handles) > 1 or options.get("legend"):
         _legend(axes, handles)
 
 
 def _legend(axes: Any, handles: dict[str, Any]) -> None:
     """Below the plot, where it hides no data."""
-    names = [_text(name, 40) for name in handles]
-    columns = max(1, min(len(names), int(_WIDTH / (0.85 * _inches(names) + 0.4))))
+    names = [cut(name, 52) for name in handles]
+    columns = max(1, min(len(names), int(WIDTH / (0.85 * inches(names) + 0.4))))
     room, (width, height) = 0.05 + 0.18 * -(-len(names) // columns), axes.figure.get_size_inches()
-    _place(axes, height + room, axes.get_position().x0 * width, axes.get_position().y0 * height + room)
+    place(axes, height + room, axes.get_position().x0 * width, axes.get_position().y0 * height + room)
     axes.figure.legend(
         list(handles.values()), names, loc="lower center", ncols=columns, borderaxespad=0, columnspacing=1.2
     )
@@ -134,17 +118,18 @@ def _legend(axes: Any, handles: dict[str, Any]) -> None:
 def _lines(axes: Any, chart: Chart) -> None:
     handles = {}
     if (dots := chart.options.get("dots")) is not None:
-        axes.plot(*dots, ".", color=_FAINT, markersize=3, alpha=0.6, rasterized=True)
+        axes.plot(*dots, ".", color=FAINT, markersize=3, alpha=0.6, rasterized=True)
     for index, (name, part) in enumerate(chart.data.groupby("series", sort=False)):
         if index >= len(COLOURS):
-            axes.plot(part["x"], part["y"], color=_FAINT, linewidth=0.6, zorder=1)
+            axes.plot(part["x"], part["y"], color=FAINT, linewidth=0.6, zorder=1)
             continue
-        look = {"color": COLOURS[index], "linestyle": _DASHES[index % 4], "marker": "o" if len(part) <= 12 else None}
-        [handles[name]] = axes.plot(
+        colour = colour_of(chart, name, index)
+        look = {"color": colour, "linestyle": _DASHES[index % 4], "marker": "o" if len(part) <= 12 else None}
+        [handles[f"{name} ({part['area'].iloc[0]:.3f})" if "area" in part else name]] = axes.plot(
             part["x"], part["y"], linewidth=1.4 if index else 2, markersize=4, zorder=3 - index / 10, **look
         )
         if "low" in part:
-            axes.fill_between(part["x"], part["low"], part["high"], color=COLOURS[index], alpha=0.2, linewidth=0)
+            axes.fill_between(part["x"], part["low"], part["high"], color=colour, alpha=0.2, linewidth=0)
     _frame(axes, chart, handles)
 
 
@@ -154,7 +139,7 @@ def _points(axes: Any, chart: Chart) -> None:
     for index, name in enumerate(chart.options.get("order") or data["series"].value_counts().index):
         part = data[data["series"] == name]
         look = {
-            "color": COLOURS[index % 8],
+            "color": colour_of(chart, name, index),
             "markersize": size,
             "markeredgewidth": 0,
             "alpha": 0.9 if len(data) < 50 else 0.65,
@@ -164,16 +149,19 @@ def _points(axes: Any, chart: Chart) -> None:
         )
     if "marked" in data and len(wrong := data[data["marked"]]):
         [handles["predicted wrongly"]] = axes.plot(
-            wrong["x"], wrong["y"], "x", color=_INK, markersize=size + 0.5, markeredgewidth=0.5, rasterized=True
+            wrong["x"], wrong["y"], "x", color=INK, markersize=size + 0.5, markeredgewidth=0.5, rasterized=True
         )
     _frame(axes, chart, dict(list(handles.items())[:12]))
 
 
 def _labelled_rows(axes: Any, labels: Any) -> np.ndarray:
-    labels, places = [_text(label, 26) for label in labels], np.arange(len(labels))
-    _place(axes, max(1.7, 0.85 + 0.2 * len(labels)), _inches(labels), 0.5)
-    axes.set_yticks(places, labels)
+    labels, places = [wrapped(label, 26) for label in labels], np.arange(len(labels))
+    line = 0.31 if any("\n" in label for label in labels) else 0.2
+    place(axes, max(1.7, 0.85 + line * len(labels)), inches(labels), 0.5)
+    axes.set_yticks(places, labels, linespacing=0.95)
     axes.set_ylim(len(labels) - 0.4, -0.6)
+    if inches(labels) + inches([axes.get_xlabel()]) > WIDTH:
+        axes.xaxis.label.set(x=1, ha="right")
     axes.xaxis.set_major_locator(ticker.MaxNLocator(4))
     axes.xaxis.set_major_formatter(_compact)
     axes.grid(True, axis="x")
@@ -181,20 +169,23 @@ def _labelled_rows(axes: Any, labels: Any) -> np.ndarray:
 
 
 def _bars(axes: Any, chart: Chart) -> None:
-    data = chart.data
+    data = chart.data.iloc[: chart.options.get("most")]
     places = _labelled_rows(axes, data["label"])
     codes, series = pd.factorize(data["series"] if "series" in data else np.zeros(len(data)))
-    bars = axes.barh(places, data["value"], 0.68, color=[COLOURS[code % 8] for code in codes])
+    colours = np.array([colour_of(chart, series[code], code) for code in codes])
+    if chart.options.get("grey_if_unclear"):
+        colours[~(data["low"] > 0)] = FAINT
+    bars = axes.barh(places, data["value"], 0.68, color=colours)
     if "low" in data:
-        axes.hlines(places, data["low"], data["high"], color=_INK, linewidth=1.2)
-    axes.axvline(0, color=_FAINT, linewidth=0.8)
-    if len(series) > 1:
+        axes.hlines(places, data["low"], data["high"], color=INK, linewidth=1.2)
+    axes.axvline(0, color=FAINT, linewidth=0.8)
+    if len(series) > 1 and not chart.classes:
         _legend(axes, {name: bars[list(codes).index(code)] for code, name in enumerate(series)})
 
 
 def _gaps(axes: Any, chart: Chart) -> None:
     places, handles = _labelled_rows(axes, chart.data.index), {}
-    axes.hlines(places, chart.data.min(axis=1), chart.data.max(axis=1), color=_FAINT)
+    axes.hlines(places, chart.data.min(axis=1), chart.data.max(axis=1), color=FAINT)
     for index, (name, values) in enumerate(chart.data.items()):
         [handles[name]] = axes.plot(values, places, _MARKERS[index], color=COLOURS[index])
     _legend(axes, handles)
@@ -202,10 +193,10 @@ def _gaps(axes: Any, chart: Chart) -> None:
 
 def _matrix(axes: Any, chart: Chart) -> None:
     counts, many = chart.data.to_numpy(), len(chart.data) > 10
-    labels = [_text(label, 12 if many else 18) for label in chart.data.index]
-    upright = _inches(labels) * len(labels) > 3.0
-    bottom = 0.35 + (_inches(labels) if upright else 0.2)
-    _place(axes, (3.6 if many else 2.6) + bottom, _inches(labels) + 0.3, bottom)
+    labels = [cut(label, 12 if many else 18) for label in chart.data.index]
+    upright = inches(labels) * len(labels) > 3.0
+    bottom = 0.35 + (inches(labels) if upright else 0.2)
+    place(axes, (3.6 if many else 2.6) + bottom, inches(labels) + 0.3, bottom)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     step = len(labels) // 32 + 1
@@ -214,7 +205,7 @@ def _matrix(axes: Any, chart: Chart) -> None:
     axes.set_yticks(range(0, len(labels), step), labels[::step], **size)
     for (row, column), count in np.ndenumerate(counts if not many else np.empty((0, 0))):
         if count or len(labels) < 5:
-            colour = "white" if shares[row, column] > 0.55 else _INK
+            colour = "white" if shares[row, column] > 0.55 else INK
             axes.text(
                 column,
                 row,
@@ -225,27 +216,6 @@ def _matrix(axes: Any, chart: Chart) -> None:
                 fontsize=11 if len(labels) < 5 else 8,
             )
     axes.spines[:].set_visible(False)
-
-
-def _tree(axes: Any, chart: Chart) -> None:
-    from sklearn.tree import plot_tree
-
-    FigureCanvasAgg(axes.figure)  # plot_tree measures its boxes
-    _place(axes, 4.2, 0.1, 0.05, width=10)
-    names = [_text(name, 18) for name in chart.options["names"]]
-    classes = [_text(label, 14) for label in chart.options["classes"]] or None
-    boxes = plot_tree(
-        chart.options["tree"],
-        max_depth=3,
-        feature_names=names,
-        class_names=classes,
-        impurity=False,
-        rounded=True,
-        fontsize=7,
-        ax=axes,
-    )
-    for box in boxes if classes else []:
-        box.set_text(re.sub(r"value = \[[^\]]*\]\n", "", box.get_text()))
 
 
 def _dendrogram(axes: Any, chart: Chart) -> None:
@@ -260,7 +230,7 @@ def _dendrogram(axes: Any, chart: Chart) -> None:
         leaf_rotation=90,
         leaf_font_size=7,
     )
-    _place(axes, _HEIGHT, 0.7, 0.7)
+    place(axes, HEIGHT, 0.7, 0.7)
 
 
 _KINDS = {
@@ -268,7 +238,7 @@ _KINDS = {
     "points": _points,
     "bars": _bars,
     "matrix": _matrix,
-    "tree": _tree,
+    "tree": tree,
     "dendrogram": _dendrogram,
     "gaps": _gaps,
     "timeline": timeline,

@@ -1,121 +1,111 @@
 """Which columns matter, and how. Fold models are asked about their own validation rows, never the test rows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from mlalgos.base import standardised
-from schemas.limits import RARE_SHARE
-from tasks.evaluation.testing import scored_by
-from tasks.metrics.definitions import Metric
-from tasks.model.encoding.features import Features
+from schemas.errors import InputError, unknown
 from tasks.model.ensemble import Ensemble
 from tasks.model.explanation.background import ColumnMixer
-from tasks.preprocessing.sampling import sample_rows
-from tasks.reporting.chart import Chart, curve
+from tasks.model.parsing.names import find_name
+from tasks.reporting.chart import Chart, class_order, curve
+from tasks.reporting.importance import importance_chart, measure_importance
 from tasks.training.fold_fitter import FoldFitter
+from tasks.validation.dataset import Dataset
 
-_MOST_COLUMNS, _SHOWN, _LEADING = 40, 15, 3
-_GRID = 9
+_LEADING, _GRID, _ROWS = 3, 12, 100
+_DRAWN_KINDS = ("numeric", "categorical", "datetime")
 
 
 @dataclass(frozen=True)
 class Explanation:
     charts: list[Chart]
+    importance: pd.DataFrame  # column, importance, low and high
     leading: list[int]  # columns of the feature matrix, the most important first
+    undrawn: list[str]  # of the columns that the user named
 
 
-def explain(fitter: FoldFitter, ensembles: dict[int, Ensemble], metric: Metric, rows_each: int) -> Explanation:
-    random, source = np.random.default_rng(fitter.seed), fitter.featurizer
-    names = _promising(fitter)
-    losses, samples = [], []
-    for fold, ensemble in ensembles.items():
-        rows = _sample(fitter, fitter.folds[fold].valid, rows_each)
-        samples.append(features := fitter.features.take(rows))
-        versions = [features, *(_shuffled(fitter, features, name, random.permutation(len(rows))) for name in names)]
-        scored = scored_by(ensemble, Features.stack(versions), np.tile(fitter.rows.y[rows], len(versions)))
-        scores = np.array(
-            [metric.score(scored, slice(i * len(rows), (i + 1) * len(rows))) for i in range(len(versions))]
-        )
-        losses.append(metric.sign * (scores[0] - scores[1:]))
-    importance = pd.Series(np.nan_to_num(losses).mean(axis=0), names).sort_values(ascending=False)
-    note = (
-        f"How much worse {metric.name} gets when a column is shuffled, on {sum(map(len, samples)):,} out-of-fold rows."
+def effect_columns(wanted: Sequence[str], data: Dataset) -> list[str]:
+    """The columns of `--effect-of`, as the table spells them."""
+    names = []
+    for given in wanted:
+        if (name := find_name(given, data.roles)) is None:
+            raise unknown("column for --effect-of:", given, data.roles)
+        if data.roles[name] != "feature":
+            raise InputError(f"--effect-of {name!r}: the model does not use it (its role is {data.roles[name]}).")
+        if (kind := data.columns[name].kind) not in _DRAWN_KINDS:
+            raise InputError(f"--effect-of {name!r}: a {kind} column has no values to draw an effect over.")
+        names.append(name)
+    return list(dict.fromkeys(names))
+
+
+def explain(fitter: FoldFitter, ensembles: dict[int, Ensemble], predictions: int, named: Sequence[str]) -> Explanation:
+    source, importance = fitter.featurizer, measure_importance(fitter, ensembles, predictions)
+    drawable = {column.name for column in source.columns if column.kind in _DRAWN_KINDS}
+    names = named or [name for name in importance.clear if name in drawable][:_LEADING]
+    fold, ensemble = next(iter(ensembles.items()))
+    rows = np.random.default_rng(fitter.seed).permutation(fitter.folds[fold].valid)[:_ROWS]
+    effects = {name: _dependence(fitter, ensemble, rows, name) for name in names}
+    return Explanation(
+        [
+            importance_chart(importance, "log_loss" if fitter.labels else "rmse"),
+            *(replace(chart, main=bool(named)) for chart in effects.values() if chart),
+        ],
+        importance.table.rename(columns={"label": "column", "value": "importance"}),
+        [source.sources.index(name) for name in importance.table["label"] if source.sources.count(name) == 1],
+        [name for name in named if not effects[name]],
     )
-    if len(names) < len(source.columns):
-        note += f" The {len(names)} columns most correlated with the target were tried."
-    data = pd.DataFrame({"label": importance.index, "value": importance.to_numpy()}).head(_SHOWN)
-    charts = [
-        Chart("importance", "bars", "Permutation importance", note, data, f"Worsening of {metric.name}", main=True)
-    ]
-    leading = [source.sources.index(name) for name in importance.index if source.sources.count(name) == 1]
-    ensemble = next(iter(ensembles.values()))
-    few = samples[0].take(random.permutation(len(samples[0]))[:100])
-    charts += [chart for column in leading[:_LEADING] if (chart := _dependence(fitter, ensemble, few, column))]
-    return Explanation(charts, leading)
 
 
-def _promising(fitter: FoldFitter) -> list[str]:
+def _dependence(fitter: FoldFitter, ensemble: Ensemble, rows: np.ndarray, name: str) -> Chart | None:
     source = fitter.featurizer
-    if len(source.columns) <= _MOST_COLUMNS:
-        return [column.name for column in source.columns]
-    rows = sample_rows(fitter.rows.y, fitter.rows.classes, 3_000, fitter.seed)
-    y = fitter.rows.y[rows]
-    targets = (y[:, None] == np.unique(y)) if fitter.rows.classes else y[:, None]
-    strength = np.abs(standardised(fitter.features.values[rows]).T @ standardised(targets.astype(float))).max(axis=1)
-    ranked = [*source.texts, *(source.sources[column] for column in np.argsort(-strength))]
-    return list(dict.fromkeys(ranked))[:_MOST_COLUMNS]
-
-
-def _sample(fitter: FoldFitter, rows: np.ndarray, most: int) -> np.ndarray:
-    """With a rare class kept whole, as far as half the sample allows."""
-    rows = np.random.default_rng(fitter.seed).permutation(rows)
-    if fitter.rows.classes == 2:
-        rare = fitter.rows.y[rows] == np.bincount(fitter.rows.y).argmin()
-        rows = np.concatenate([rows[rare][: most // 2], rows[~rare]]) if rare.mean() < RARE_SHARE else rows
-    return rows[:most]
-
-
-def _shuffled(fitter: FoldFitter, features: Features, name: str, order: np.ndarray) -> Features:
-    shuffled = [column.name == name for column in fitter.featurizer.columns]
-    return ColumnMixer(fitter.featurizer).mix(
-        features, np.where(shuffled, order[:, None], np.arange(len(order))[:, None])
-    )
-
-
-def _dependence(fitter: FoldFitter, ensemble: Ensemble, features: Features, column: int) -> Chart | None:
-    name, levels = fitter.featurizer.names[column], fitter.featurizer.levels.get(column)
-    known = pd.Series(fitter.features.values[:20_000, column]).dropna()
+    column, described = source.sources.index(name), next(one for one in source.columns if one.name == name)
+    levels = source.levels.get(column) or described.order
+    step = len(fitter.rows.y) // 20_000 + 1
+    known = pd.Series(fitter.features.values[:, column]).iloc[::step].dropna()
     if levels:
         counts = known[known >= 0].value_counts()
-        grid = counts[counts >= 5].index[:_GRID].to_numpy()
+        grid = np.sort(counts[counts >= 5].index[:_GRID])
     else:
-        grid = np.unique(known.quantile(np.linspace(0.02, 0.98, _GRID + 3), "nearest").dropna())
+        grid = np.unique(known.quantile(np.linspace(0.02, 0.98, _GRID), "nearest").dropna())
     if len(grid) < 2:
         return None
-    stacked = Features.stack([features] * len(grid))
-    stacked.values[:, column] = np.repeat(grid, len(features))
-    means = ensemble.values(stacked).reshape(len(grid), len(features), -1).mean(axis=1)
-    labels = fitter.labels
-    # Of many classes, those that the column moves most.
-    shown = (
-        [0]
-        if not labels
-        else [1]
-        if len(labels) == 2
-        else np.argsort(-np.ptp(means, axis=0))[: 1 if levels else 4].tolist()
-    )
-    answer = (
-        "Mean prediction"
-        if not labels
-        else f"Mean probability of {labels[shown[0]]}"
-        if len(shown) == 1
-        else "Mean probability"
-    )
-    title, note = f"The effect of {name}", "Partial dependence: the same rows, with only this column changed."
+    # Each value comes from a row that holds it, so that a date's parts and a level's words change with it.
+    donors = [(known == value).idxmax() for value in grid]
+    changed = [one.name == name for one in source.columns]
+    own, theirs = np.tile(np.arange(len(rows)), len(grid)), len(rows) + np.repeat(np.arange(len(grid)), len(rows))
+    picks = np.where(changed, theirs[:, None], own[:, None])
+    features = ColumnMixer(source).mix(fitter.features.take(np.append(rows, donors)), picks)
+    means = ensemble.values(features).reshape(len(grid), len(rows), -1).mean(axis=1)
+    series = _moved_most(means, fitter.labels, 1 if levels else 4)
+    answer = "Mean prediction"
+    if fitter.labels:
+        answer = "Mean probability" + (f" of {next(iter(series))}" if len(series) == 1 else "")
     if levels:
-        data = pd.DataFrame({"label": [levels[int(code)] for code in grid], "value": means[:, shown[0]]})
-        return Chart(f"dependence_{column}", "bars", title, note, data.sort_values("value", ascending=False), answer)
-    data = pd.concat([curve(labels[code] if labels else "", grid, means[:, code]) for code in shown])
-    return Chart(f"dependence_{column}", "lines", title, note, data, name, answer)
+        [(label, values)] = series.items()
+        data = pd.DataFrame({"series": label, "label": [levels[int(code)] for code in grid], "value": values})
+        data = data if described.order else data.sort_values("value", ascending=False)
+    else:
+        x = 2000 + grid / 365.25 if described.kind == "datetime" else grid
+        data = pd.concat([curve(label, x, values) for label, values in series.items()])
+    return Chart(
+        f"dependence_{column}",
+        "bars" if levels else "lines",
+        f"The effect of {name}",
+        "Partial dependence: the same rows, with only this column changed.",
+        data,
+        answer if levels else f"{name} (year)" if described.kind == "datetime" else name,
+        "" if levels else answer,
+        classes=class_order(fitter.labels, fitter.rows.y),
+        rows=f"{len(rows)} out-of-fold rows",
+    )
+
+
+def _moved_most(means: np.ndarray, labels: tuple[str, ...], most: int) -> dict[str, np.ndarray]:
+    """By label: the prediction, the positive class, or those of many classes that the column moves most."""
+    if not labels:
+        return {"": means[:, 0]}
+    codes = [1] if len(labels) == 2 else np.argsort(-np.ptp(means, axis=0))[:most].tolist()
+    return {labels[code]: means[:, code] for code in codes}

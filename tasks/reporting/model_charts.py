@@ -8,11 +8,13 @@ import pandas as pd
 
 from tasks.model.pipeline import Pipeline
 from tasks.preprocessing.sampling import sample_rows
-from tasks.reporting.chart import Chart, Passage, curve, joined
+from tasks.reporting.chart import Chart, Passage, class_order, curve, joined
+from tasks.reporting.tree_rules import branches, rules_text
 from tasks.training.fold_fitter import FoldFitter
 
 Items = Iterator[Chart | Passage]
 _SHOWN = 12
+_DRAWN_DEPTH, _WRITTEN_DEPTH = 3, 6
 
 
 def model_charts_of(fitter: FoldFitter, label: str, pipeline: Pipeline) -> list[Chart | Passage]:
@@ -20,17 +22,15 @@ def model_charts_of(fitter: FoldFitter, label: str, pipeline: Pipeline) -> list[
 
 
 def _tree(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
-    from sklearn.tree import export_text
-
-    tree = pipeline.estimator
-    classes = [fitter.labels[code] for code in tree.classes_] if fitter.labels else []
-    options = {"tree": tree, "names": pipeline.names, "classes": classes, "wide": True}
-    note = f"Its top levels, of {tree.get_n_leaves():,} leaves. Rows that meet a condition go left."
-    yield Chart("tree", "tree", f"Diagram of {label}", note, pd.DataFrame(), options=options, main=True)
-    yield Passage(
-        f"The rules of {label}",
-        export_text(tree, feature_names=pipeline.names, class_names=classes or None, max_depth=6, decimals=3),
+    data = pd.DataFrame(vars(branch) | {"rows": branch.rows} for branch in branches(fitter, pipeline, _DRAWN_DEPTH))
+    answer = "the commonest class" if fitter.labels else "the mean target"
+    note = (
+        f"Its top levels, of {pipeline.estimator.get_n_leaves():,} leaves, read from the left. "
+        f"A box gives a condition, and {answer} of the training rows that meet it and those before it."
     )
+    order, title = class_order(fitter.labels, fitter.rows.y), f"Diagram of {label}"
+    yield Chart("tree", "tree", title, note, data, options={"wide": True}, main=True, classes=order)
+    yield Passage(f"The rules of {label}", rules_text(branches(fitter, pipeline, _WRITTEN_DEPTH), _WRITTEN_DEPTH))
 
 
 def _coefficient_intervals(fitter: FoldFitter, label: str, pipeline: Pipeline) -> Items:
@@ -41,17 +41,30 @@ def _coefficients(fitter: FoldFitter, label: str, pipeline: Pipeline, margin: np
     weights = np.atleast_2d(pipeline.estimator.coef_) * pipeline.scale
     if weights.shape[1] != len(pipeline.names):
         return
-    data = pd.DataFrame(
-        {"label": pipeline.names, "value": weights[-1] if len(weights) <= 2 else np.abs(weights).max(axis=0)}
-    )
     note = "For a rise of one standard deviation, or for holding a level."
-    note += " The largest size over the classes." if len(weights) > 2 else ""
+    classes = [fitter.labels[code] for code in pipeline.estimator.classes_] if fitter.labels else []
+    if len(weights) > 2:
+        strongest = np.abs(weights).argmax(axis=0)
+        values = weights[strongest, np.arange(weights.shape[1])]
+        data = pd.DataFrame({"label": pipeline.names, "value": values, "series": [classes[at] for at in strongest]})
+        data["label"] += " → " + data["series"]
+        note += " Each is for the class that it moves most: right makes that class likelier, and left less likely."
+    else:
+        data = pd.DataFrame({"label": pipeline.names, "value": weights[-1]})
+        note += f" Right makes {classes[-1]} likelier." if classes else " Right raises the prediction."
     if margin is not None:
         data = data.assign(low=data["value"] - margin, high=data["value"] + margin)
         note += " Lines are 95% confidence intervals."
     data = data.loc[data["value"].abs().nlargest(_SHOWN).index]
     yield Chart(
-        f"coefficients_{label}", "bars", f"Coefficients of {label}", note, data, "Coefficient", main=margin is not None
+        f"coefficients_{label}",
+        "bars",
+        f"Coefficients of {label}",
+        note,
+        data,
+        "Coefficient",
+        main=margin is not None,
+        classes=class_order(fitter.labels, fitter.rows.y),
     )
 
 

@@ -1,5 +1,7 @@
 """Charts of the data itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -9,11 +11,12 @@ from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.ordinal import OrdinalEncoder
 from tasks.model.encoding.targets import Targets
 from tasks.preprocessing.sampling import sample_rows
-from tasks.reporting.chart import Chart, by_class
+from tasks.reporting.chart import Chart, by_class, class_order
 from tasks.training.fold_fitter import FoldFitter
 from tasks.training.trials import TrialResult
 
 _DOTS = 1_200
+_GREYS = ("#566173", "#9aa4b2", "#cfd5de")  # the colours belong to the classes
 
 
 def balance_chart(fitter: FoldFitter, trials: list[TrialResult]) -> Chart:
@@ -33,7 +36,7 @@ def balance_chart(fitter: FoldFitter, trials: list[TrialResult]) -> Chart:
     note = "The first fold's training rows." + (
         " The largest and the smallest classes." if len(shown) < len(order) else ""
     )
-    return Chart("balance", "bars", "Class balance", note, data, "Rows")
+    return Chart("balance", "bars", "Class balance", note, data, "Rows", options={"palette": _GREYS})
 
 
 def row_charts(fitter: FoldFitter, rows: np.ndarray, seen: Scored, leading: list[int]) -> list[Chart]:
@@ -42,13 +45,14 @@ def row_charts(fitter: FoldFitter, rows: np.ndarray, seen: Scored, leading: list
 
     picks = sample_rows(seen.y, fitter.rows.classes, _DOTS, fitter.seed)
     features, y, charts = fitter.features.take(rows[picks]), seen.y[picks], []
+    order = class_order(fitter.labels, fitter.rows.y)
     if fitter.labels:
-        series, wrong, marks = by_class(fitter.labels, y), seen.labels[picks] != y, "Crosses mark the winner's errors."
+        series, wrong = by_class(fitter.labels, y, order), seen.labels[picks] != y
+        marks = "Crosses mark the winner's errors."
     else:
         errors = np.abs(seen.values[picks] - y)
-        series = np.array(["low target", "middle target", "high target"])[
-            np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y)
-        ]
+        order = ("low target", "high target", "middle target")
+        series = np.array(order)[[0, 2, 1]][np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y)]
         wrong, marks = errors > np.quantile(errors, 0.95), "Crosses mark the winner's largest 5% of errors."
     numeric = [column for column in leading if column not in fitter.featurizer.levels][:2]
     if len(numeric) == 2:
@@ -76,4 +80,4 @@ def row_charts(fitter: FoldFitter, rows: np.ndarray, seen: Scored, leading: list
                 "Second principal component",
             )
         )
-    return charts
+    return [replace(chart, classes=order) for chart in charts]

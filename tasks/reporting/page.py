@@ -10,6 +10,7 @@ import numpy as np
 from schemas.columns import SERIOUS
 from schemas.figures import number, span
 from tasks.reporting.chart import Drawn
+from tasks.reporting.standing import full_scores, in_the_past, leading_metrics, partial_scores, standing
 from tasks.runtime.output import inert
 
 
@@ -27,7 +28,8 @@ def _templates() -> jinja2.Environment:
         "span": span,
         "count": lambda value: f"{value:,}",
     }
-    environment.globals["SERIOUS"] = SERIOUS
+    helpers = full_scores, in_the_past, leading_metrics, partial_scores, standing
+    environment.globals |= {"SERIOUS": SERIOUS} | {helper.__name__: helper for helper in helpers}
     return environment
 
 

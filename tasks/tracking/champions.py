@@ -1,10 +1,13 @@
 """Changes of champion. Each is recorded, with its time and reason, as a tag of the version that took over."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from schemas.errors import InputError, RunError, first_line
+from tasks.reporting.standing import in_the_past
 from tasks.tracking.registry import CHAMPION, champion_version, find_model, versions
 from tasks.tracking.sql import Version
 from tasks.tracking.workspace import Workspace
@@ -43,7 +46,21 @@ def make_champion(workspace: Workspace, name: str, version: int, reason: str) ->
         with reaching(workspace) as client:
             client.set_registered_model_alias(name, CHAMPION, str(version))
             client.set_model_version_tag(name, str(version), key, record)
+            _reword_first_format(client, versions(workspace, name))
     return before
+
+
+def _reword_first_format(client: Any, known: list[Version]) -> None:
+    """The run of a version of model format 1 says in the present tense that it is the champion."""
+    from mlflow.exceptions import MlflowException
+
+    for version in known:
+        if version.run_id and PROMOTION_TAG not in version.tags:
+            with suppress(MlflowException):  # the run may have been deleted
+                tags = client.get_run(version.run_id).data.tags
+                for key in tags.keys() & {PROMOTION_TAG, "mlflow.note.content"}:
+                    if (past := in_the_past(tags[key])) != tags[key]:
+                        client.set_tag(version.run_id, key, past)
 
 
 def champion_changes(workspace: Workspace, name: str) -> list[ChampionChange]:

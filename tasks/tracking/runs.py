@@ -6,8 +6,10 @@ import tempfile
 import time
 import unicodedata
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +24,23 @@ from tasks.runtime.versions import digest
 from tasks.tracking.client import reaching
 from tasks.tracking.mlflow_internals import track_globally
 from tasks.tracking.registry import champion_version
+from tasks.tracking.runs_view import save_view
 from tasks.tracking.workspace import Workspace
 
 OWNER, _DECISION, _PARENT = "foldwise.owner", "foldwise.decision", "mlflow.parentRunId"
+
+
+@dataclass(frozen=True)
+class Child:
+    label: str
+    status: str
+    reason: str | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    tags: Mapping[str, str] = field(default_factory=dict)
+    series: Mapping[str, list[float]] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    seconds: float = 0.0  # of work, which MLflow shows as its duration
 
 
 class ParentRun:
@@ -40,12 +56,15 @@ class ParentRun:
         """Takes up the run of an earlier try by the same owner, if there is one, without its children."""
         self._workspace, self._client, self.experiment = workspace, client, experiment
         self._name, self._owner = name, owner
+        # It is logged at the end of its flow run, but lasts as long.
+        began = datetime.fromisoformat(tags["prefect.start_time"]) if "prefect.start_time" in tags else datetime.now()
+        self._start = int(began.timestamp() * 1000)
         earlier = _owned(client, experiment, owner)
         parents = [run.info.run_id for run in earlier if _PARENT not in run.data.tags]
         self.id = (
             parents[0]
             if parents
-            else client.create_run(experiment, run_name=name, tags={OWNER: owner, **tags}).info.run_id
+            else client.create_run(experiment, self._start, run_name=name, tags={OWNER: owner, **tags}).info.run_id
         )
         self._delete_others(earlier)
         if parents:
@@ -94,21 +113,29 @@ class ParentRun:
         )
         self._client.log_inputs(self.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
 
-    def child(
-        self,
-        label: str,
-        status: str,
-        reason: str | None,
-        params: Mapping[str, Any],
-        metrics: Mapping[str, float],
-        series: Mapping[str, list[float]],
-        files: Mapping[str, bytes],
-    ) -> str:
-        tags = {_PARENT: self.id, OWNER: self._owner, "status": status} | ({"reason": reason} if reason else {})
-        run_id = self._client.create_run(self.experiment, run_name=label, tags=tags).info.run_id
-        self._log(run_id, params, metrics, series, files)
-        self._client.set_terminated(run_id, {"failed": "FAILED", "timed_out": "KILLED"}.get(status, "FINISHED"))
+    def present(self, title: str, description: str, columns: Iterable[tuple[str, str]]) -> None:
+        """Its name and description, and the columns that the experiment's table of runs opens with."""
+        self._client.update_run(self.id, name=title[:250])
+        self.tag("mlflow.note.content", description)
+        save_view(self._client, self.experiment, columns)
+
+    def add_children(self, children: Sequence[Child]) -> list[str]:
+        """Their ids. MLflow lists the latest first, so their starts are a millisecond apart, in reverse order."""
+        return [self._add_child(child, self._start + len(children) - place) for place, child in enumerate(children)]
+
+    def _add_child(self, child: Child, start: int) -> str:
+        tags = {_PARENT: self.id, OWNER: self._owner, "status": child.status}
+        tags |= {_key(key): text[:5_000] for key, text in {"reason": child.reason, **child.tags}.items() if text}
+        run_id = self._client.create_run(self.experiment, start, tags, child.label).info.run_id
+        self._log(run_id, child.params, child.metrics, child.series, child.files)
+        status = {"failed": "FAILED", "timed_out": "KILLED"}.get(child.status, "FINISHED")
+        self._client.set_terminated(run_id, status, start + round(1000 * child.seconds))
         return run_id
+
+    def log_scores(self, scores: Mapping[str, float]) -> None:
+        """As the run's metrics and its model's too, which is where the registry finds those of a version."""
+        now, model = int(time.time() * 1000), self._client.get_run(self.id).outputs.model_outputs[-1].model_id
+        self._client.log_batch(self.id, [Metric(key, score, now, 0, model_id=model) for key, score in scores.items()])
 
     def _log(
         self,
@@ -121,7 +148,7 @@ class ParentRun:
         now = int(time.time() * 1000)
         points = [Metric(_key(key), float(value), now, 0) for key, value in metrics.items()]
         for key, values in series.items():
-            points += [Metric(key, values[step], now, step) for step in range(0, len(values), len(values) // 30 + 1)]
+            points += [Metric(key, values[step], now, step) for step in range(len(values))[:: -(len(values) // 30 + 1)]]
         named = {_key(key): str(value)[:5_000] for key, value in params.items()}
         self._client.log_batch(run_id, points, [Param(key, value) for key, value in named.items()])
         if files:

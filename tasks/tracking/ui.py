@@ -5,6 +5,7 @@ import socket
 import uvicorn
 
 from tasks.tracking.client import connect
+from tasks.tracking.cross_links import CrossLinks
 from tasks.tracking.mlflow_internals import ui_app
 from tasks.tracking.workspace import Workspace
 
@@ -12,4 +13,4 @@ from tasks.tracking.workspace import Workspace
 def serve_ui(workspace: Workspace, listener: socket.socket) -> None:
     connect(workspace)
     app = ui_app(workspace.tracking_uri, workspace.registry_uri, workspace.artifacts.as_uri())
-    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
+    uvicorn.Server(uvicorn.Config(CrossLinks(app, workspace, "prefect"), log_level="error")).run([listener])

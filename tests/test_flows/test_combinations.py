@@ -88,7 +88,7 @@ def without_drawing(name, step):
 
     if name != "report":
         return step
-    return lambda evaluation, diagnosis, pool, deadline: build_report(evaluation, diagnosis, Idle(None, 1), deadline)
+    return lambda evaluation, diagnosis, pool, *rest: build_report(evaluation, diagnosis, Idle(None, 1), *rest)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])

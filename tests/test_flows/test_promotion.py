@@ -49,7 +49,7 @@ def test_a_losing_trial_is_told_how_to_be_used_and_promoted_and_each_change_is_r
     assert "no version 99" in foldwise("promote", "loans", 99, cwd=home, status=2).stderr
     changes = champion_changes(Workspace.existing(home / "mlruns"), "loans")
     assert [(change.before, change.version, change.reason) for change in changes] == [
-        (None, 1, "It is now the champion."),
+        (None, 1, "It was made champion."),
         (1, 2, "Promoted by hand: income is late"),
     ]
 

@@ -61,6 +61,17 @@ def test_options_fix_the_method_and_the_count_and_score_against_labels():
     assert found.model.predictor.space.dense_encoder.names == ["x0", "x1"]
 
 
+def test_rules_that_restate_one_fact_are_given_once():
+    random = np.random.default_rng(0)
+    offline, frame = random.random(3000) < 0.2, pd.DataFrame({"plan": random.choice(["month", "year"], 3000)})
+    for service in ("backup", "support", "television", "films"):
+        frame[service] = np.where(offline, "no internet", random.choice(["yes", "no"], 3000))
+    frame["pays"] = np.where((frame["plan"] == "year") & (random.random(3000) < 0.9), "card", "cheque")
+    rules = find_rules(frame.astype("category"), 0.02, 0.6)
+    assert sum("no internet" in rule.then for rule in rules) == 1
+    assert any("card" in rule.then or "year" in rule.then for rule in rules[:3])
+
+
 def test_a_planted_rule_is_found_with_its_figures():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({name: random.choice(list("wxyz"), 6000) for name in "abcd"})

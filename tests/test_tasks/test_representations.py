@@ -203,7 +203,7 @@ def test_the_verdict_credits_a_representation_and_the_importance_names_the_users
     table["status"] = np.sin(table["lat"]).fillna(0) * np.sin(table["lon"]).fillna(0)
     with stages(table, **QUICK, exhaustive=False, representations="coordinates") as run:
         assert "neighbours' targets made the difference" in " ".join(run.verdict)
-        charts = explain(run.fitter, {0: run.predictor}, run.scorer.metric, 100).charts
+        charts = explain(run.fitter, {0: run.predictor}, 300, []).charts
     assert set(charts[0].data["label"][:2]) == {"lat", "lon"} and set(charts[0].data["label"]) < set(table)
 
 

@@ -21,7 +21,7 @@ from tasks.tracking import client, registry
 from tasks.tracking.champions import make_champion
 from tasks.tracking.client_reader import ClientReader
 from tasks.tracking.mlflow_internals import schema_revisions
-from tasks.tracking.runs import parent_run
+from tasks.tracking.runs import Child, parent_run
 from tasks.tracking.saving import register
 from tasks.tracking.sql import TESTED_REVISIONS, SqlReader, revision
 from tasks.tracking.workspace import Workspace
@@ -51,7 +51,7 @@ def outdated(released):
 
 def publish(workspace, model, tags=FLOW, name="m"):
     with parent_run(workspace, name, tags) as run:
-        run.child("child", "ok", None, {}, {}, {}, {})
+        run.add_children([Child("child", "ok")])
         decision = run.decision_in_force() or {"beaten": registry.champion_version(workspace, name)}
         version, _ = register(run, model, ModelInfo(kind="explore"), {})
         run.log({"seed": 0}, {"score": 1}, {})

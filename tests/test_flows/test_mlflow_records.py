@@ -1,0 +1,95 @@
+"""What a run leaves in MLflow, read back through MLflow's own client."""
+
+import io
+from dataclasses import replace
+
+import mlflow
+import pandas as pd
+import pytest
+from report_support import with_partial_scores
+from support import loans, register
+
+from tasks.reporting.markdown import summary_markdown
+from tasks.tracking.champions import promote
+from tasks.tracking.workspace import Workspace
+
+STOPPED = "logistic + smote"
+
+
+def stopping_smote(name, step):
+    def search(*arguments):
+        found = step(*arguments)
+        return replace(found, trials=with_partial_scores(found.trials, STOPPED))
+
+    return search if name == "train" else step
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("records")
+
+
+@pytest.fixture(scope="module")
+def result(home):
+    return register(home, loans(600, rate=0.15), stage=stopping_smote, resamplers="none,smote", segment="city")
+
+
+@pytest.fixture(scope="module")
+def client(home, result):
+    return mlflow.MlflowClient(uri := Workspace(home / "mlruns").tracking_uri, uri)
+
+
+def child(client, result, label):
+    return client.get_run(next(row.run_id for row in result.leaderboard if row.label == label))
+
+
+def artifact(home, run_id, name):
+    return next(home.glob(f"mlruns/artifacts/*/{run_id}/artifacts/{name}")).read_bytes()
+
+
+def test_a_partial_score_is_nowhere_among_the_full_ones(home, client, result):
+    stopped = child(client, result, STOPPED).data
+    assert not [key for key in stopped.metrics if key.startswith(("cv_", "fold_"))]
+    assert {"partial_roc_auc", "partial_recall"} < stopped.metrics.keys() and stopped.metrics["folds"] == 1
+    assert "only 1 of 3 folds" in stopped.tags["scored_on"] and "promising" in stopped.tags["reason"]
+    table = pd.read_csv(io.BytesIO(artifact(home, result.run_id, "leaderboard.csv")), index_col="label")
+    assert table["partial_mean"].dropna().index.tolist() == [STOPPED] == table.index[table["mean"].isna()].tolist()
+    page = artifact(home, result.run_id, "report.html").decode()
+    for text in (page[page.index('id="leaderboard"') :], summary_markdown(result, "").partition("| candidate")[2]):
+        full, _, partial = text.partition("stopped early")
+        assert STOPPED not in full and STOPPED in partial
+
+
+def test_both_sides_of_a_pair_have_its_metrics_and_its_curves(home, client, result):
+    plain, resampled = (child(client, result, label) for label in ("logistic", STOPPED))
+    assert plain.data.metrics["pair_smote_roc_auc"] == result.winner.folds[0]
+    assert resampled.data.metrics["pair_smote_recall"] == resampled.data.metrics["partial_recall"]
+    assert resampled.data.params["used.smote.ratio"] == "1.0"
+    for run in (plain, resampled):
+        assert all(artifact(home, run.info.run_id, name) for name in ("roc.png", "pair_smote.png"))
+
+
+def test_a_candidates_duration_is_that_of_its_fits(client, result):
+    info, fitting = child(client, result, "logistic").info, 3 * result.winner.fit_seconds
+    assert (info.end_time - info.start_time) / 1000 == pytest.approx(
+        fitting + result.winner.predict_ms * 480e-6, abs=2e-3
+    )
+
+
+def test_the_tables_hold_every_column_and_every_segment(home, result):
+    importance = pd.read_parquet(io.BytesIO(artifact(home, result.run_id, "importance.parquet")))
+    assert list(importance) == ["column", "importance", "low", "high"] and len(importance) == 4
+    assert importance["column"][0] == "income"
+    segments = pd.read_csv(io.BytesIO(artifact(home, result.run_id, "segments.csv"))).query("metric == 'roc_auc'")
+    assert segments["score"].tolist() == pytest.approx([one.scores["roc_auc"] for one in result.segments])
+
+
+def test_a_version_has_its_scores_and_does_not_claim_to_be_champion_for_ever(home, client, result):
+    register(home, loans(300), promote="always")
+    promote(Workspace(home / "mlruns"), "loans", 2)
+    version, run = client.get_model_version("loans", "1"), client.get_run(result.run_id)
+    scores = {metric.key: metric.value for metric in client.get_logged_model(version.source.rpartition("/")[2]).metrics}
+    assert scores["test_roc_auc"] == run.data.metrics["test_roc_auc"] == result.test["roc_auc"]
+    assert run.info.run_name == f"v1: logistic, test roc_auc {result.test['roc_auc']:.3f}"
+    said = " ".join([version.description, *version.tags.values(), *run.data.tags.values()])
+    assert "was made champion" in said and "is now" not in said
