@@ -20,7 +20,7 @@ def test_an_exploration_is_logged_and_its_model_assigns_new_rows(tmp_path):
     [(verdict,)] = sql(tmp_path / "mlruns/prefect/prefect.db", "select data from artifact")
     assert f"/#/experiments/{result['experiment_id']}/runs/{result['run_id']}" in verdict
     [(note,)] = sql(tmp_path / "mlruns/mlflow.db", "select value from tags where key = 'mlflow.note.content'")
-    assert "3 clusters" in note and "/runs/flow-run/" in note
+    assert "3 real clusters" in note and "/runs/flow-run/" in note
     page = Path(result["report"]).read_text()
     assert 'id="omitted"' not in page and "kind is &lt;c&gt; in 100% of its rows" in page
     assert all(title in page for title in ("t-SNE map", "Isomap map", "MDS map", "PCA map", "Dendrogram"))
