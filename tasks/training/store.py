@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from tasks.runtime.files import write_whole
 
 _QUICK_SECONDS = 2
@@ -20,7 +22,8 @@ class FitStore:
         self._spare: dict[str, int] = {}  # where each pipeline starts that is quick to fit again, and was not asked for
 
     def put(self, name: str, fit: Any, pipeline: bytes) -> None:
-        write_whole(self._folder / name, (record := pickle.dumps(fit)) + pipeline)
+        record, packed = pickle.dumps(fit), pa.compress(pipeline, "zstd", asbytes=True)
+        write_whole(self._folder / name, record + pickle.dumps((packed, len(pipeline))))
         if fit.seconds < _QUICK_SECONDS and not fit.time_limited:
             self._spare[name] = len(record)
 
@@ -31,7 +34,7 @@ class FitStore:
             with (self._folder / name).open("rb") as file:
                 os.utime(file.fileno())
                 fit = pickle.load(file)
-                return pickle.load(file) if pipeline else fit
+                return pickle.loads(pa.decompress(*pickle.load(file), "zstd")) if pipeline else fit
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
 
