@@ -77,7 +77,9 @@ def _variable(name: str) -> str:
 def pipeline_keys(settings: ReadSettings) -> dict[str, Any]:
     """The settings that depart from the defaults, for writing to a file. A secret becomes a variable."""
     content = {
-        key: value for key, value in settings.model_dump(mode="json", exclude_defaults=True).items() if value != []
+        key: value
+        for key, value in settings.model_dump(mode="json", exclude_defaults=True).items()
+        if value not in (None, [])
     }
     data = replace_secrets(settings.data, _mention) if is_url(settings.data) else content["data"]
     return {"format": PIPELINE_FORMAT} | content | {"data": data}

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from schemas.settings.options import Text, option
 from schemas.settings.table import TableSettings
-from schemas.urls import hide_secrets
+from schemas.urls import hide_secrets, is_database
 
 
 class StoreSettings(BaseModel):
@@ -42,7 +42,8 @@ class JobSettings(StoreSettings, TableSettings):
         if self.name is not None:
             return self.name
         source = self.source_name.removeprefix("example:").split("?")[0]
-        if isinstance(self.data, list | tuple) or "*" in source:
+        is_glob = isinstance(self.data, str | Path) and "*" in Path(source).name and not is_database(self.data)
+        if is_glob or isinstance(self.data, list | tuple):
             source = _common_name(self.data)
         stem = Path(re.sub(r"\.(gz|zip)$", "", source, flags=re.I)).stem
         return re.sub(r"[/:\\]", "_", stem).strip() or "table"

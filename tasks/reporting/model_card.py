@@ -55,7 +55,8 @@ def model_card(facts: CardFacts) -> str:
         _types_note(facts),
         f"It was fitted with {', '.join(facts.requirements)}.",
     ]
-    return "\n\n".join(parts) + "\n"
+    # A card is also read as plain text, and a colon before a space starts no link.
+    return "\n\n".join(parts).replace("&#58; ", ": ") + "\n"
 
 
 def _table(headings: list[str], rows: list[list[str]]) -> str:
