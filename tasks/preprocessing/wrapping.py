@@ -1,10 +1,12 @@
 """Wrap a predictor with all that it needs to read raw rows."""
 
+from collections import Counter
 from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mlalgos.numerics.weights import weights_of
 from schemas.contract import Contract
@@ -19,6 +21,7 @@ from tasks.model.table_model import DecisionBasis, TableModel
 from tasks.validation.dataset import Audit
 
 _PROFILE_ROWS = 200_000
+_COMMON_WORD_ROWS = 5
 _BACKGROUND_ROWS, _FEWEST_BACKGROUND_ROWS, _BACKGROUND_CELLS = 2_048, 128, 250_000
 
 
@@ -64,7 +67,17 @@ def _profile(audit: Audit, name: str, rows: np.ndarray, featurizer: Featurizer) 
 def _background(audit: Audit, rows: np.ndarray, featurizer: Featurizer) -> Features:
     count = np.clip(_BACKGROUND_CELLS // max(1, len(featurizer.names)), _FEWEST_BACKGROUND_ROWS, _BACKGROUND_ROWS)
     sample = np.random.default_rng(0).choice(rows, min(count, len(rows)), replace=False)
-    return background_rows(featurizer, featurizer.transform(audit.frame.iloc[sample]))
+    frame = audit.frame.iloc[sample]
+    texts = {column.name: _common_words(frame[column.name]) for column in featurizer.columns if column.kind == "text"}
+    return background_rows(featurizer, featurizer.transform(frame.assign(**texts)))
+
+
+def _common_words(texts: pd.Series) -> pd.Series:
+    """Without the words that few rows have, such as a name or a phone number, which a model must not give away."""
+    words = [text.split() for text in texts.fillna("")]
+    rows_with = Counter(word for text in words for word in set(text))
+    kept = [" ".join(word for word in text if rows_with[word] >= _COMMON_WORD_ROWS) for text in words]
+    return pd.Series(kept, texts.index, "str")
 
 
 def with_decision_basis(

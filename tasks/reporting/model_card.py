@@ -48,7 +48,8 @@ def model_card(facts: CardFacts) -> str:
         "## Limits",
         "\n".join(f"- {plain_markdown(limit)}" for limit in _limits(facts)),
         "## Training rows",
-        f"{_HOLDS_ROWS[facts.holds_rows]} Every model holds its columns' names, levels, common words and deciles.",
+        f"{_HOLDS_ROWS[facts.holds_rows]} Every model holds its columns' names, levels, common words and deciles, "
+        "and a sample of each column's values, shuffled among similar rows.",
         "## Use",
         "It needs only `pip install -r requirements.txt`, and is a pickle: load it only if you trust its source.",
         _USE,

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import cloudpickle
 import numpy as np
+import pyarrow as pa
 
 from schemas.model_info import ModelInfo
 from tasks.model.encoding.text_model import TEXT_LIBRARIES, TextModel
@@ -54,8 +55,8 @@ def write_code(folder: Path) -> Path:
 def write_data(folder: Path, model: TableModel, info: ModelInfo, keys: dict[str, np.ndarray]) -> list[str]:
     """Returns the pinned requirements. `keys` tells later runs which rows this model has seen."""
     folder.mkdir()
-    with (folder / "model.pkl").open("wb") as file:
-        (pickler := _Pickler(file)).dump(model)
+    with (folder / "model.pkl").open("wb") as file, pa.CompressedOutputStream(file, "zstd") as packed:
+        (pickler := _Pickler(packed)).dump(model)
     (folder / "about.json").write_text(info.model_dump_json(), "utf-8")
     np.savez(folder / "rows.npz", **keys)  # type: ignore[arg-type]
     libraries = {*MODEL_LIBRARIES, "mlflow", *(["pandera"] if model.contract.has_checks else [])}

@@ -44,3 +44,14 @@ def test_long_labels_that_recur_are_levels_and_words():
     run = train(table, "liked")
     assert run.fitter.featurizer.texts == ["title"]
     assert (run.model.predict(table)["prediction"] == table["liked"]).all()
+
+
+def test_a_saved_model_keeps_no_word_that_singles_out_a_row():
+    import cloudpickle
+    from support import loans, train
+
+    table = loans(200)
+    table["note"] = [f"the customer asked us to call back on zq{7919 * row}qz about the loan" for row in range(200)]
+    run = train(table, types={"note": "text"})
+    assert "note" in run.model.inputs and b"zq7919qz" not in cloudpickle.dumps(run.model.background)
+    assert b"zq15838qz" not in cloudpickle.dumps(run.model.background)
