@@ -38,7 +38,7 @@ def _codes_width(shape: Shape) -> int:
 
 def _text_cost(shape: Shape) -> float:
     terms = 2 * shape.contents.words_a_row + min(len(shape.names), 60)
-    return 0.05 * shape.contents.texts + 5e-7 * shape.rows * terms * _outputs(shape) ** 0.8
+    return 0.05 * shape.contents.texts + 7e-7 * shape.rows * terms * _outputs(shape) ** 0.8
 
 
 ENTRIES = (

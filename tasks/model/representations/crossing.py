@@ -10,7 +10,8 @@ from tasks.model.representations.levels import FEW_LEVELS, Cross, Levels, groups
 
 _MOST_PAIRS, _MOST_TRIPLES = 150, 90
 _BEAM, _DEEPEST, _BEAM_COLUMNS = 4, 6, 30
-_MOST_BANDS = 64
+_MANY_LEVELS, _NEARLY = 100, 0.85
+_MOST_BANDS, _ROUGH_SHARE, _LEAST_VARIANCE = 64, 0.3, 0.01
 _LEAST_EVIDENCE, _CLEAR_EVIDENCE = 3.0, 4.0
 
 
@@ -31,25 +32,41 @@ def additive_residuals(codes: np.ndarray, targets: Targets) -> np.ndarray:
 
 
 def codes_tell(source: Featurizer, values: np.ndarray, targets: Targets) -> bool:
-    """Whether a code of many levels, or a cross of categories, clearly bears on the target. A whole number counts as a
-    code where its values have effects that their neighbours do not share: trees follow a smooth effect unaided."""
+    """Whether a code or a cross bears on the target that has too many levels for trees to find its effect."""
     levels = Levels(source, values)
     codes, target = levels.transform(values), _strongest_direction(targets.values)
     categories = []
     for index, column in enumerate(levels.columns[: levels.exact]):
-        own, residuals = codes[:, index].astype(np.intp), target
-        if own.max() > FEW_LEVELS:
-            residuals = target if column in source.levels else target - _trend(own, target)
-            if evidence(targets.means_elsewhere(own, residuals), residuals * targets.weights) > _CLEAR_EVIDENCE:
+        own = codes[:, index].astype(np.intp)
+        if column not in source.levels and own.max() > FEW_LEVELS:
+            if _is_rough(own, target, targets):
                 return True
-        if column in source.levels or 2 < own.max() <= FEW_LEVELS:
+        elif own.max() > _MANY_LEVELS and _evidence_of(own, target, targets) > _CLEAR_EVIDENCE:
+            return True
+        elif column in source.levels or own.max() > 2:
             categories.append(index)
     # Among mostly measurements, a few small whole numbers are counts and grades.
     if len(source.levels) < 2 and len(categories) < max(2, 0.75 * values.shape[1]):
         return False
-    residuals = additive_residuals(codes, targets)
-    guesses = _tried(codes[:, categories], targets, residuals).values()
-    return any(evidence(guess, residuals * targets.weights) > 2 * _CLEAR_EVIDENCE for guess in guesses)
+    residuals, codes = additive_residuals(codes, targets), codes[:, categories]
+    guesses = _tried(codes, targets, residuals)
+    worth = {cross: evidence(guess, residuals * targets.weights) for cross, guess in guesses.items()}
+    if max(worth.values(), default=0) < 2 * _CLEAR_EVIDENCE:
+        return False
+    nearly_best = (cross for cross in worth if worth[cross] > _NEARLY * max(worth.values()))
+    return all(groups_of(codes, cross).max() > _MANY_LEVELS for cross in nearly_best)
+
+
+def _evidence_of(groups: np.ndarray, residuals: np.ndarray, targets: Targets) -> float:
+    return evidence(targets.means_elsewhere(groups, residuals), residuals * targets.weights)
+
+
+def _is_rough(codes: np.ndarray, target: np.ndarray, targets: Targets) -> bool:
+    """Whether much of a whole number's effect is one that neighbouring values do not share, as with an identifier."""
+    rest = target - _trend(codes, target)
+    whole, apart = (targets.means_elsewhere(codes, one) @ one for one in (target, rest))
+    large = apart > max(_ROUGH_SHARE * whole, _LEAST_VARIANCE * target @ target)
+    return bool(large) and _evidence_of(codes, rest, targets) > _CLEAR_EVIDENCE
 
 
 def _trend(codes: np.ndarray, target: np.ndarray) -> np.ndarray:
