@@ -19,7 +19,9 @@ def check_text_model(name: str) -> None:
     """Quick, and downloads nothing."""
     if not all(map(find_spec, (*TEXT_LIBRARIES, "huggingface_hub"))):
         raise InputError('--text-model needs an extra. Install it with: pip install ".[text]"')
-    if _folder(name) is None and name != "default" and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+    # A slip in the name of a folder must not become a download.
+    on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not Path(name).parent.is_dir()
+    if not (_folder(name) or name == "default" or on_hub):
         raise InputError(f"--text-model {name!r} is no folder. Give a folder, OWNER/NAME on Hugging Face, or default.")
 
 

@@ -79,9 +79,10 @@ def test_a_text_is_run_once_and_has_one_vector_in_any_batch(folder):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).embed(["the app"]), together[[0]])
 
 
-def test_a_folder_that_holds_no_usable_model_is_refused(folder):
+def test_a_folder_that_holds_no_usable_model_is_refused(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
     with pytest.raises(InputError, match="is no folder"):
-        train(reviews(0, 50), text_model=str(folder / "absent"))
+        train(reviews(0, 50), text_model="model/absent")
     (folder / "model.onnx").write_bytes(b"not a model")
     with pytest.raises(InputError, match="cannot be run"):
         load_text_model(str(folder))
