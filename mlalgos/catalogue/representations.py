@@ -17,7 +17,8 @@ class Representation:
     width: Callable[[Shape], int]  # roughly the columns that it adds; 0 where the table has nothing for it
     cost: Callable[[Shape], float]  # rough seconds on one core, for one fold
     needs: str
-    monotone: bool = False  # whether a model that is monotone in a number stays so when shown these columns too
+    # Whether a search tries it without being asked to.
+    promising: Callable[[Shape], bool] = lambda shape: True
     keeps_rows: bool = False  # the fitted representation holds encoded training rows
     replaces_words: bool = False  # the model is not shown the plain word counts as well
 
@@ -65,7 +66,6 @@ ENTRIES = (
         width=lambda shape: shape.contents.embedded * (_outputs(shape) + MEANINGS),
         cost=lambda shape: shape.contents.embedded * (0.05 + 2e-5 * shape.rows * _outputs(shape) ** 0.5),
         needs="text or names, and --text-model",
-        monotone=True,
         replaces_words=True,
     ),
     Representation(
@@ -74,6 +74,8 @@ ENTRIES = (
         width=lambda shape: 6 * shape.contents.dates,
         cost=lambda shape: 2e-7 * shape.rows * shape.contents.dates,
         needs="a date",
+        # One date's cycles say little that its month, weekday and hour do not.
+        promising=lambda shape: shape.contents.dates > 1,
     ),
     Representation(
         "coordinates",

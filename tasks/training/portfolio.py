@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlalgos import portfolio
-from mlalgos.catalogue.representations import ENTRIES, REPRESENTATIONS
+from mlalgos.catalogue.representations import ENTRIES
 from mlalgos.numerics.weights import weights_of
 from mlalgos.portfolio import Problem
 from schemas.limits import RARE_SHARE
@@ -56,7 +56,9 @@ def initial_candidates(
 
 def usual_representations(fitter: FoldFitter, settings: Settings) -> tuple[str, ...]:
     """Those that add few columns, and so are given to most candidates. Codes add many, and have their own."""
-    allowed = settings.representations or ([] if settings.exhaustive else REPRESENTATIONS)
+    allowed = settings.representations or [
+        one.name for one in ENTRIES if one.promising(fitter.shape) and not settings.exhaustive
+    ]
     return tuple(one.name for one in ENTRIES if one.name in allowed and one.name != "codes" and one.width(fitter.shape))
 
 

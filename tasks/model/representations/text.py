@@ -1,6 +1,5 @@
 """Text: a linear model on its words, word pairs and character n-grams, whose score the next model takes as a column."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -99,17 +98,18 @@ class Ngrams:
     """The linear model also sees the other columns as levels, so that a word is not credited with their effect."""
 
     def fit_transform(self, source: Featurizer, features: Features, targets: Targets) -> np.ndarray:
-        texts = [text.compact() for text in features.texts]
-        self._columns = [_TextColumn(text) for text in texts]
         self._levels = Levels(source, features.values)
         codes = self._levels.transform(features.values)
         singles = [(column,) for column in range(codes.shape[1])]
         weight = _LEVELS_WEIGHT * len(singles) ** 0.5
-        self._share = 1 / (len(texts) + weight)
-        levels = LevelKernel(codes, singles, weight * self._share)
-        kernels = [
-            _TextKernel(c.terms(t.corpus), t, targets, self._share) for c, t in zip(self._columns, texts, strict=True)
-        ]
+        share = 1 / (len(features.texts) + weight)
+        levels = LevelKernel(codes, singles, weight * share)
+        self._columns, kernels, topics = [], [], []
+        # One at a time, since the copy of a corpus is the largest thing held here.
+        for texts in map(Texts.compact, features.texts):
+            self._columns.append(column := _TextColumn(texts))
+            kernels.append(_TextKernel(column.terms(texts.corpus), texts, targets, share))
+            topics.append(column.topics(texts))
         parts: list[Kernel] = [*kernels, levels] if singles else [*kernels]
         duals = fit_linear(lambda duals: sum((part(duals) for part in parts[1:]), parts[0](duals)), targets)
         for column, kernel in zip(self._columns, kernels, strict=True):
@@ -121,16 +121,16 @@ class Ngrams:
         self.names += [f"{name} (linear score)" for name in source.texts if self._apart]
         for name, column in zip(source.texts, self._columns, strict=True):
             self.names += [f"{name} (topic {n + 1})" for n in range(column.directions.shape[1])] + [f"{name} (length)"]
-        return self._assemble([unseen_scores(part(duals), targets) for part in parts], texts)
+        return self._assemble([unseen_scores(part(duals), targets) for part in parts], topics)
 
     def transform(self, features: Features) -> np.ndarray:
         texts = [text.compact() for text in features.texts]
         scores = [c.terms(t.corpus).times(c.weights)[t.codes] for c, t in zip(self._columns, texts, strict=True)]
-        return self._assemble([*scores, *self._level_scores(self._levels.transform(features.values))], texts)
-
-    def _assemble(self, scores: list[np.ndarray], texts: Sequence[Texts]) -> np.ndarray:
         topics = [column.topics(text) for column, text in zip(self._columns, texts, strict=True)]
-        apart = scores[: len(texts)] if self._apart else []
+        return self._assemble([*scores, *self._level_scores(self._levels.transform(features.values))], topics)
+
+    def _assemble(self, scores: list[np.ndarray], topics: list[np.ndarray]) -> np.ndarray:
+        apart = scores[: len(topics)] if self._apart else []
         return np.hstack([sum(scores[1:], scores[0]), *apart, *topics], dtype=np.float32)
 
 
