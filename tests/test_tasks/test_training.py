@@ -232,3 +232,9 @@ def test_the_store_of_fits_keeps_its_bound_and_survives_damage(tmp_path):
     assert [store.get(str(number)) for number in range(5)] == [None, None, None, 3, 4]
     (tmp_path / "key" / "4").write_bytes(b"\x80")
     assert store.get("4") is None
+
+
+@pytest.mark.parametrize("weight", [None, "age"])
+def test_a_table_of_categories_alone_trains(weight):
+    run = train(loans()[["city", "age", "status"]], models="logistic,tree", weight=weight, drop=[] if weight else "age")
+    assert {row.status for row in run.rows.values()} == {"finished"}
