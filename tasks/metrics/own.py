@@ -13,6 +13,7 @@ from schemas.columns import Target
 from schemas.errors import InputError, first_line
 from tasks.metrics.definitions import Array, Metric, Predictions, Scored, Tally, built_in_names
 from tasks.model.user_code import find_user_code
+from tasks.model.user_features import where_raised
 from tasks.preprocessing.sampling import sample_rows
 
 _TRIED_ROWS = 2_000
@@ -69,7 +70,8 @@ class _Call:
             return float(self.function(truth, answers, **weights))
 
     def failure(self, error: Exception) -> InputError:
-        return InputError(f"The metric {self.path!r} failed: {first_line(error)}.")
+        place = where_raised(error, [re.split("[:.]", self.path)[0]])
+        return InputError(f"The metric {self.path!r} failed{place}: {first_line(error)}.")
 
 
 def own_metric(path: str, target: Target, y: Array, weights: Array | None) -> Metric:

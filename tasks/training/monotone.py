@@ -19,6 +19,11 @@ def checked_directions(data: Dataset, stated: dict[str, str]) -> dict[str, int]:
     directions = {column_named(name, data.columns, "--monotone"): _DIRECTIONS[way] for name, way in stated.items()}
     for name in directions:
         column, role = data.columns[name], data.roles[name]
+        if data.user_features and name in data.user_features.needs:
+            raise InputError(
+                f"--monotone cannot hold for {name!r}, since the function of --features reads it and may turn it any "
+                "way. Name a column that the function makes, or one that it leaves alone."
+            )
         if role != "feature":
             remedy = "" if role == "target" else " Leave it out of --monotone, or use it with --keep."
             raise InputError(f"--monotone names {name!r}, which the model does not use ({role}).{remedy}")

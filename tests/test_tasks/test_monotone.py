@@ -100,6 +100,11 @@ def test_what_cannot_be_promised_is_refused(options, message):
         train(for_task("binary"), **options)
 
 
+def test_a_column_that_the_users_function_reads_is_refused():
+    with pytest.raises(InputError, match="the function of --features reads it"):
+        train(for_task("binary"), monotone={"age": "up"}, features=lambda rows: rows.assign(odd=rows["age"] % 2))
+
+
 def test_many_classes_are_refused():
     with pytest.raises(InputError, match="needs a number or two classes"):
         train(for_task("multiclass"), monotone={"age": "up"})

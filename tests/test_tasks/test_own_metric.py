@@ -71,7 +71,7 @@ def test_a_declared_direction_is_followed():
     ("function", "options", "message"),
     [
         ("bias", {}, "bias.greater_is_better = True"),
-        ("broken", {}, "failed: AttributeError"),
+        ("broken", {}, "my_scores.py, line 23: AttributeError"),
         ("absent", {}, "Cannot use the metric"),
         ("declared", {"weight": "age"}, "needs an argument named sample_weight"),
     ],

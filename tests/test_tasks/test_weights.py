@@ -8,9 +8,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support import codes, for_task, loans, train
+from support import codes, for_task, loans, register, train
 
 from schemas.errors import InputError
+from schemas.figures import number
 from tasks.metrics.bootstrap import Bootstrap
 from tasks.metrics.definitions import METRICS, Scored, all_scores
 from tasks.model.calibration import calibrate
@@ -107,6 +108,22 @@ def test_the_heavy_rows_decide_the_model_and_its_scores(options):
     assert run.test.scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(bad, shares, sample_weight=test["limit"]))
     assert run.test.unweighted.scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(bad, shares))
     assert min(run.test.scores["roc_auc"], run.winner.mean) > 0.75 > 0.5 > run.test.unweighted.scores["roc_auc"]
+
+
+def test_a_threshold_chosen_when_scoring_is_the_one_that_a_run_would_choose():
+    table = two_rules()
+    usual, floored = (train(table, weight="limit", folds=2, threshold=rule) for rule in (None, "recall>=0.9"))
+    pd.testing.assert_frame_equal(
+        usual.model.predict(table, {"threshold": "recall>=0.9"}), floored.model.predict(table)
+    )
+
+
+@pytest.mark.slow
+def test_the_champion_is_judged_by_the_same_weights(tmp_path):
+    first, again = (register(tmp_path, two_rules(), weight="limit") for _ in range(2))
+    score = number(first.test["roc_auc"])
+    assert f"roc_auc {score} against {score}" in again.promotion
+    assert "--weight was 'limit'" in register(tmp_path, two_rules().drop(columns="limit")).promotion
 
 
 def test_the_unit_of_the_weights_changes_nothing():
