@@ -70,7 +70,7 @@ class _Call:
             return float(self.function(truth, answers, **weights))
 
     def failure(self, error: Exception) -> InputError:
-        place = where_raised(error, [re.split("[:.]", self.path)[0]])
+        place = where_raised(error, [re.split("[:.]", self.path)[0]], {})
         return InputError(f"The metric {self.path!r} failed{place}: {first_line(error)}.")
 
 

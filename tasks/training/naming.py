@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from schemas.errors import shorten
 from tasks.training.candidates import NONE, Candidate
 
+_FOREMOST = ("encoding", "target")  # they make another model of it
+
 
 def family_name(candidate: Candidate) -> str:
     """Such as `lightgbm + smote`."""
@@ -44,7 +46,10 @@ def _telling(own: dict[str, str], namesakes: list[dict[str, str]]) -> list[str]:
     """A few of its settings that no namesake has all of. One that few of them set at all says the most."""
     setters = Counter(key for other in namesakes for key in other)
     chosen, alike = [], namesakes
-    for key in sorted(own, key=lambda key: (setters[key], sum(other.get(key) == own[key] for other in namesakes))):
+    for key in sorted(
+        own,
+        key=lambda key: (key not in _FOREMOST, setters[key], sum(other.get(key) == own[key] for other in namesakes)),
+    ):
         if len(still := [other for other in alike if other.get(key) == own[key]]) < len(alike):
             chosen.append(own[key])
             alike = still
