@@ -75,4 +75,4 @@ class Destination:
 def check_destination(settings: PredictSettings) -> None:
     """Before a model is loaded: the name must be one that can be written."""
     if settings.out is not None and not is_database(settings.out):
-        check_output(Path(remote.file_name(settings.out) if is_url(settings.out) else settings.out), None)
+        check_output(Path(remote.file_name(settings.out) if is_url(settings.out) else settings.out))

@@ -16,13 +16,9 @@ _FORMULA = r"^[\t\r]|^\s*[=@]|^\s*[+-]\s*\S"
 _NUMBER = r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*"
 
 
-def check_output(path: Path, source: Path | None) -> None:
+def check_output(path: Path) -> None:
     if not path.name.lower().endswith(_FORMATS) or path.is_dir():
         raise InputError(f"Cannot write {path}: name a file that ends in {', '.join(_FORMATS)}.")
-    if source is not None and path.exists() and path.samefile(source):
-        raise InputError(f"--out {path} is the input file, which would be lost. Name another.")
-    if source is not None and source.is_dir() and path.resolve().is_relative_to(source.resolve()):
-        raise InputError(f"--out {path} is inside the input folder, and would be read as a part of it. Name another.")
 
 
 def write_rows(path: Path, chunks: Iterable[pd.DataFrame]) -> int:
