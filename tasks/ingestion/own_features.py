@@ -3,8 +3,9 @@
 import sys
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -52,7 +53,7 @@ def derive(function: FeatureFunction, shown: pd.DataFrame, targets: Collection[s
     if cells.columns.empty:
         raise InputError(f"{function} adds no column and changes none. To leave columns out, use --drop.")
     probe = _Probe(function, shown, cells)
-    with warnings.catch_warnings(action="ignore"):  # the first call has given them
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):  # the first call has said it all
         needs = probe.needed_columns()
         probe.check_row_by_row(needs)
     # An answer that holds none of the table's own columns is meant as an addition to them.

@@ -214,7 +214,7 @@ def test_a_released_model_is_served_and_listed_and_asks_for_retraining_for_the_r
     pd.testing.assert_frame_equal(rows, then[list(rows)])
     top = predict(old, folder / "loans.csv", top=3, carry="city")[1]
     assert top["probability_bad"].tolist() == pytest.approx(then["probability_bad"].nlargest(3).tolist())
-    for lacking in ({"threshold": "f1"}, {"explain": 2}):
+    for lacking in ({"threshold": "f1"}, {"explain": 2}, {"interval": 0.9}):
         with pytest.raises(InputError, match="earlier release, and needs retraining"):
             predict(old, folder / "loans.csv", **lacking)
 
