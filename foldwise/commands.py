@@ -85,7 +85,9 @@ def check_command(arguments: Namespace) -> None:
     from tasks.operations.check import check_table
 
     find_users_modules(arguments.source)
-    _finish(arguments, check_table(merge(CheckSettings, arguments.source, arguments.options))[0], terminal.show_check)
+    with redirect_stdout(sys.stderr):  # the user's function may print
+        result = check_table(merge(CheckSettings, arguments.source, arguments.options))[0]
+    _finish(arguments, result, terminal.show_check)
 
 
 def list_command(arguments: Namespace) -> None:
