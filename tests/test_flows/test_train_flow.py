@@ -205,17 +205,8 @@ def test_mlflow_has_a_parent_and_a_child_for_each_candidate(home, result):
 def test_prefect_has_each_stage_and_the_verdict(home, result):
     database = home / "mlruns/prefect/prefect.db"
     tasks = sql(database, "select name, state_type from task_run order by start_time")
-    assert [name.rpartition("-")[0] for name, _ in tasks] == [
-        "look-up",
-        "ingest",
-        "validate",
-        "split",
-        "preprocess",
-        "train",
-        "evaluate",
-        "report",
-        "publish",
-    ]
+    stages = "look-up ingest validate split audit preprocess train rank refit cautious evaluate ranges segments"
+    assert [name.rpartition("-")[0] for name, _ in tasks] == [*stages.split(), "report", "publish"]
     assert {state for _, state in tasks} == {"COMPLETED"}
     [(flow_run, text)] = sql(database, "select flow_run_id, data from artifact")
     assert result["run_id"] in text
@@ -225,8 +216,8 @@ def test_prefect_has_each_stage_and_the_verdict(home, result):
 @pytest.fixture(scope="module")
 def predicted(home, result):
     done = foldwise_json("predict", "loans.csv", "--name", "loans", "--out", "out.csv", cwd=home)
-    assert (done["rows"], done["version"], codes(done["findings"])) == (500, 1, ["formula"])
-    assert done["scores"]["roc_auc"] > 0.8
+    assert (done["rows"], done["version"], codes(done["findings"])) == (500, 1, ["training_rows", "formula"])
+    assert done["scores"]["roc_auc"] == pytest.approx(result["test"]["roc_auc"])
     return pd.read_csv(home / "out.csv")
 
 
@@ -260,7 +251,7 @@ def test_a_missing_column_leaves_no_output_and_the_input_is_never_overwritten(ho
         in foldwise("predict", "short.csv", "--name", "loans", "--out", "no.csv", cwd=home, status=2).stderr
     )
     assert not list(home.glob("*no.csv"))
-    assert "would be lost" in foldwise("predict", "loans.csv", "--out", "loans.csv", cwd=home, status=2).stderr
+    assert "is the input file" in foldwise("predict", "loans.csv", "--out", "loans.csv", cwd=home, status=2).stderr
 
 
 def test_drift_is_printed(home, result):
