@@ -51,10 +51,9 @@ class DenseEncoder:
         numbers = np.where(blank, self.fill, numbers)
         self.ranks = NormalScores(numbers, weights) if encoding in ("ranked", "bent") else None
         numbers = self.ranks(numbers) if self.ranks else numbers
-        # np.average fails on a table with no numeric column.
-        shares = np.full(len(numbers), 1 / len(numbers)) if weights is None else weights / weights.sum()
-        self.mean = shares @ numbers
-        spread = np.sqrt(shares @ (numbers - self.mean) ** 2)
+        weights = np.ones(len(numbers)) if weights is None else weights  # with None, np.average needs a column
+        self.mean = np.average(numbers, axis=0, weights=weights)
+        spread = np.sqrt(np.average((numbers - self.mean) ** 2, axis=0, weights=weights))
         # A column that never varied says nothing, whatever it holds later.
         self.scale = np.where(spread > 1e-7 * np.abs(self.mean), spread, np.inf)
         self.spline_columns = list(self.ranks.knots)[:_MOST_SPLINES] if self.ranks and encoding == "bent" else []
