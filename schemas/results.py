@@ -43,6 +43,11 @@ class Effect(Record):
     candidate: str  # and of the one with it
     gain: float
     interval: Interval
+    folds: tuple[int, int]  # how many both have, and of how many
+
+    @property
+    def caveat(self) -> str:
+        return f", on {self.folds[0]} of {self.folds[1]} folds" if self.folds[0] < self.folds[1] else ""
 
 
 class Segment(Record):

@@ -8,6 +8,7 @@ import numpy as np
 from mlalgos.catalogue import BASELINE_MODEL
 from mlalgos.numerics.weights import weights_of
 from schemas.results import Effect, Row
+from tasks.evaluation.effect import measure_effect
 from tasks.evaluation.representation_gain import representation_effects
 from tasks.metrics.blending import Blender
 from tasks.metrics.bootstrap import Comparison
@@ -189,7 +190,8 @@ def _blend(entries: list[Entry]) -> Entry | None:
 def _effects(entries: list[Entry], comparison: Comparison) -> list[Effect]:
     """Each method against the same candidate without it, on the folds that both have; the strongest pairs first."""
     scored = {e.trial.candidate.key: (e.trial, e.predictions) for e in entries if e.trial and e.predictions}
-    found = []
+    top, found = entries[0].predictions, []
+    assert top is not None
     for trial, predictions in scored.values():
         for kind in ("resampler", "reducer"):
             step = getattr(trial.candidate, kind)
@@ -199,14 +201,8 @@ def _effects(entries: list[Entry], comparison: Comparison) -> list[Effect]:
             if folds := tuple(fold for fold in predictions.folds if fold in before.folds):
                 pair = predictions.on(folds), before.on(folds)
                 if pair[0].mean is not None and pair[1].mean is not None:
-                    gain, interval = comparison.gain(*pair)
-                    found.append(
-                        (
-                            max(predictions.merit, before.merit),
-                            Effect(
-                                method=step.name, model=plain.label, candidate=trial.label, gain=gain, interval=interval
-                            ),
-                        )
-                    )
+                    # Beside the best on the same folds, since some folds are easier than others.
+                    strength = max(side.merit for side in pair) - top.on(folds).merit
+                    found.append((strength, measure_effect(step.name, trial.label, plain.label, pair, comparison)))
     steps = [effect for _, effect in sorted(found, key=lambda item: -item[0])]
     return representation_effects(dict(scored.values()), comparison) + steps

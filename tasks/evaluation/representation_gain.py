@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from mlalgos.catalogue.representations import REPRESENTATIONS
 from schemas.results import Effect
+from tasks.evaluation.effect import measure_effect
 from tasks.metrics.bootstrap import Comparison
 from tasks.metrics.out_of_fold import OutOfFold
 from tasks.training.trials import TrialResult
@@ -26,10 +27,8 @@ def representation_effects(scored: Mapping[TrialResult, OutOfFold], comparison: 
         if rivals := [trial for trial in field if name not in trial.candidate.representations]:
             rival = min(rivals, key=lambda trial: behind[trial])
             lacked = [one for one in best.candidate.representations if one not in rival.candidate.representations]
-            gain, interval = comparison.gain(field[best].on(field[rival].folds), field[rival])
-            effects[rival] = Effect(
-                method=_JOINT.join(lacked), model=rival.label, candidate=best.label, gain=gain, interval=interval
-            )
+            pair = field[best].on(field[rival].folds), field[rival]
+            effects[rival] = measure_effect(_JOINT.join(lacked), best.label, rival.label, pair, comparison)
     return sorted(effects.values(), key=lambda effect: -effect.gain)
 
 
@@ -41,7 +40,7 @@ def what_made_the_difference(effects: list[Effect]) -> list[str]:
     """A line of the verdict, where a representation clearly helped."""
     sentences = [
         f"Showing the models {', and '.join(REPRESENTATIONS[name].shows for name in effect.method.split(_JOINT))} "
-        f"made the difference (gain {effect.gain:+.2g} over {effect.model}, the best without)."
+        f"made the difference (gain {effect.gain:+.2g} over {effect.model}, the best without{effect.caveat})."
         for effect in effects
         if is_of_representations(effect) and effect.interval[0] > 0
     ]

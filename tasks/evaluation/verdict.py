@@ -153,7 +153,7 @@ def _effects(effects: list[Effect]) -> list[str]:
         )
         helped = [effect.model for effect in weaker if effect.interval[0] > 0 and did != "helped"]
         aside = f", though it helped {', '.join(helped[:2])}" if helped else ""
-        lines.append(f"{in_a_sentence(method)} {did} {first.model} (gain {first.gain:+.2g}){aside}.")
+        lines.append(f"{in_a_sentence(method)} {did} {first.model} (gain {first.gain:+.2g}{first.caveat}){aside}.")
     return [" ".join(lines[:4])] if lines else []
 
 

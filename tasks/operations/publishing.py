@@ -70,7 +70,7 @@ def _describe(run: ParentRun, result: RunResult, tags: dict[str, str]) -> None:
     run.present(
         f"v{result.version}: {winner.label}{scored}",
         paragraphs([*result.verdict, promotion]) + flow_link(tags),
-        [*columns, ("tags", "standing"), ("tags", "version")],
+        [*columns, ("tags", "standing"), ("tags", "version"), ("tags", PROMOTION_TAG)],
     )
     run.describe_version(result.version, paragraphs(result.verdict), _version_tags(result))
 

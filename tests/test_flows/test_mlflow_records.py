@@ -1,16 +1,21 @@
 """What a run leaves in MLflow, read back through MLflow's own client."""
 
 import io
+import tarfile
 from dataclasses import replace
 
 import mlflow
 import pandas as pd
 import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 from report_support import with_partial_scores
-from support import loans, register
+from support import ROOT, loans, register, sql
 
 from tasks.reporting.markdown import summary_markdown
-from tasks.tracking.champions import promote
+from tasks.tracking.champions import make_champion, promote
+from tasks.tracking.cross_links import CrossLinks
+from tasks.tracking.registry import model_names
 from tasks.tracking.workspace import Workspace
 
 STOPPED = "logistic + smote"
@@ -62,6 +67,7 @@ def test_a_partial_score_is_nowhere_among_the_full_ones(home, client, result):
 
 def test_both_sides_of_a_pair_have_its_metrics_and_its_curves(home, client, result):
     plain, resampled = (child(client, result, label) for label in ("logistic", STOPPED))
+    assert "on 1 of 3 folds)" in " ".join(result.verdict)
     assert plain.data.metrics["pair_smote_roc_auc"] == result.winner.folds[0]
     assert resampled.data.metrics["pair_smote_recall"] == resampled.data.metrics["partial_recall"]
     assert resampled.data.params["used.smote.ratio"] == "1.0"
@@ -85,7 +91,8 @@ def test_the_tables_hold_every_column_and_every_segment(home, result):
 
 
 def test_a_version_has_its_scores_and_does_not_claim_to_be_champion_for_ever(home, client, result):
-    register(home, loans(300), promote="always")
+    second = register(home, loans(300), promote="never")
+    assert "<b>not promoted</b> The champion stayed version 1" in artifact(home, second.run_id, "report.html").decode()
     promote(Workspace(home / "mlruns"), "loans", 2)
     version, run = client.get_model_version("loans", "1"), client.get_run(result.run_id)
     scores = {metric.key: metric.value for metric in client.get_logged_model(version.source.rpartition("/")[2]).metrics}
@@ -93,3 +100,26 @@ def test_a_version_has_its_scores_and_does_not_claim_to_be_champion_for_ever(hom
     assert run.info.run_name == f"v1: logistic, test roc_auc {result.test['roc_auc']:.3f}"
     said = " ".join([version.description, *version.tags.values(), *run.data.tags.values()])
     assert "was made champion" in said and "is now" not in said
+
+
+def test_a_released_run_stops_saying_that_it_is_the_champion(tmp_path):
+    with tarfile.open(ROOT / "tests/released/format-1.tar.xz") as stored:
+        stored.extractall(tmp_path, filter="data")
+    workspace, claims = (
+        Workspace.open(tmp_path / "mlruns"),
+        "select key from tags where value like '%is now the champ%'",
+    )
+    assert sql(workspace.database, claims)
+    for name in model_names(workspace):
+        make_champion(workspace, name, 1, "By hand.")
+    assert not sql(workspace.database, claims)
+
+
+def test_a_link_goes_to_the_workspaces_own_server_or_says_that_it_is_down(tmp_path):
+    workspace, app = Workspace.open(tmp_path), FastAPI()
+    app.get("/api/artifacts/1")(lambda: "http://127.0.0.1:5000/#/experiments/1/runs/a")
+    browser = TestClient(CrossLinks(app, workspace, "mlflow"), "http://127.0.0.1:4321")
+    with workspace.announcing("mlflow", 5678):
+        assert browser.get("/api/artifacts/1").json() == "http://127.0.0.1:5678/#/experiments/1/runs/a"
+    link = browser.get("/api/artifacts/1").json()
+    assert link.startswith("http://127.0.0.1:4321/") and "foldwise ui" in browser.get(link).text
