@@ -46,14 +46,16 @@ def test_the_printed_link_shows_scores_and_leads_to_a_comparison_of_smote(page, 
     for label in ("logistic", "logistic + smote"):
         rows.filter(has=page.get_by_role("link", name=label, exact=True)).locator(".ag-checkbox-input").check()
     page.get_by_role("button", name="Compare", exact=True).click()
-    # The table of metrics draws only the rows that are in view.
-    page.get_by_role("link", name="cv_accuracy").wait_for()
-    grids = page.locator(".ReactVirtualized__Grid")
-    grids.evaluate_all("grids => grids.forEach((grid) => (grid.scrollTop = grid.scrollHeight))")
-    page.get_by_role("link", name="pair_smote_recall").wait_for()
-    shown = " ".join(grids.all_inner_texts()).split()
-    assert all(f"{round(row['metrics']['recall'], 3):g}" in shown for row in result["leaderboard"][:2])
-    page.get_by_text("pair_smote.png").first.wait_for()
+    # The table of metrics draws only the rows that are in view, and the pair's are near its end.
+    page.get_by_role("link", name="pair_smote_accuracy").wait_for()
+    values = page.locator(".ReactVirtualized__Grid").last
+    values.evaluate("grid => (grid.scrollTop = grid.scrollHeight)")
+    for row in result["leaderboard"][:2]:
+        values.get_by_text(f"{round(row['metrics']['recall'], 3):g}", exact=True).first.wait_for()
+    page.get_by_text("pair_smote.png").first.click()
+    page.locator("img[src^='data:image'], img[src^='blob:'], img[src*='pair_smote.png']").first.wait_for(
+        state="attached"
+    )
 
 
 def test_the_reports_section_links_work_inside_mlflow(page, links, result):
