@@ -137,7 +137,7 @@ class Classifier(ClassifierMixin, _Search):
     and the findings.
 
     >>> model = foldwise.Classifier(models="logistic,tree").fit(history.drop(columns="status"), history["status"])
-    >>> model.classes_.tolist(), model.predict_proba(applicants.head(3)).shape
+    >>> model.classes_.tolist(), model.predict_proba(applicants[model.feature_names_in_].head(3)).shape
     (['bad', 'good'], (3, 2))
     """
 
