@@ -78,6 +78,7 @@ class Search:
         self._fit_fallbacks(trials)
         first_step = RecencyTrial(self.race, self.budget, self.scorer, self.screening, self._fit)
         if recency := first_step.choose(trials, self._recencies, self._changed):
+            required = [trial.candidate for trial in trials if trial.sound]
             required, optional, ablations = (
                 [replace(candidate, recency=recency) for candidate in group]
                 for group in (required, optional, ablations)

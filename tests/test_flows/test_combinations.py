@@ -17,11 +17,6 @@ from tasks.runtime.pool import LocalPool
 
 ROWS, FIRST = 420, 300
 WORDS = np.array(["late payer asked twice", "paid in full on time", "moved abroad last year", "new account opened"])
-OWN_METRICS = {
-    "binary": "sklearn.metrics:brier_score_loss",
-    "multiclass": "sklearn.metrics:zero_one_loss",
-    "regression": "sklearn.metrics:mean_pinball_loss",
-}
 COLUMNS = {
     "blanks": lambda random: np.where(random.random(ROWS) < 0.3, np.nan, random.normal(size=ROWS).round(3)),
     "flag": lambda random: random.random(ROWS) < 0.5,
@@ -62,7 +57,7 @@ def runs(draw, task):
         "drop": [name for name, used in (("day", time), ("customer", group)) if not used],
         "split": one_of(draw, "kfold", "holdout", *([] if time else ["bootstrap"])),
         "test_size": test_size,
-        "metric": one_of(draw, None, OWN_METRICS[task], *METRICS[task]),
+        "metric": one_of(draw, None, "own_metrics:misses", *METRICS[task]),
         "reducers": one_of(draw, "none", "pca", "filter"),
         "refit": one_of(draw, None, True, False),
         "features": one_of(draw, None, own_features),
