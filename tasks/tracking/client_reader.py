@@ -56,6 +56,10 @@ class ClientReader:
         ]
         return sorted(versions, key=lambda version: version.number)
 
+    def run_facts(self, run_id: str) -> dict[str, str]:
+        run = run_id and self._ask(lambda client: client.get_run(run_id).data)
+        return {key: str(value) for key, value in (run.params | run.tags | run.metrics).items()} if run else {}
+
     def recent_experiments(self, most: int) -> list[tuple[str, str]]:
         found = self._ask(lambda client: client.search_experiments(max_results=most + 1))
         return [(one.experiment_id, one.name) for one in found if one.experiment_id != "0"][:most]

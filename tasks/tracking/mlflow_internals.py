@@ -65,3 +65,10 @@ def warm_up() -> None:
         import_module(module)
     # Its first call lists every installed package, for saving a model to reuse.
     import_module("mlflow.utils.requirements_utils").warn_dependency_requirement_mismatches(["mlflow"])
+
+
+def delete_artifacts(place: str, tracking_uri: str) -> None:
+    """What `mlflow gc` does, for which the client has no call."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    get_artifact_repository(place, tracking_uri).delete_artifacts()

@@ -48,6 +48,11 @@ def versions(workspace: Workspace, name: str) -> list[Version]:
     return _reader(workspace).versions(name)
 
 
+def run_facts(workspace: Workspace, run_id: str) -> dict[str, str]:
+    """A run's parameters, tags and latest metrics; none for an unknown run."""
+    return _reader(workspace).run_facts(run_id)
+
+
 def recent_experiments(workspace: Workspace, most: int = 8) -> list[tuple[str, str]]:
     """The id and the name of each."""
     return _reader(workspace).recent_experiments(most)

@@ -8,10 +8,10 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from tasks.tracking.champions import keep_changes
 from tasks.tracking.client import reaching
+from tasks.tracking.mlflow_internals import delete_artifacts
 from tasks.tracking.registry import location
 from tasks.tracking.runs import OWNER
 from tasks.tracking.sql import Version
@@ -71,7 +71,7 @@ def remove_version(workspace: Workspace, name: str, version: Version, files: Foo
             with suppress(MlflowException):  # it was deleted by hand
                 client.delete_logged_model(files.model_id)
         for place in files.remote:
-            get_artifact_repository(place, workspace.tracking_uri).delete_artifacts()
+            delete_artifacts(place, workspace.tracking_uri)
     for path in files.local:
         if path.is_dir():
             shutil.rmtree(path)

@@ -92,6 +92,13 @@ class SqlReader:
                 version.tags[key] = value
         return list(found.values())
 
+    def run_facts(self, run_id: str) -> dict[str, str]:
+        tables = ("params", "tags", "latest_metrics")
+        rows = (
+            row for table in tables for row in self._rows(f"select key, value from {table} where run_uuid = ?", run_id)
+        )
+        return {key: str(value) for key, value in rows}
+
     def is_binned(self, experiment: str) -> bool:
         return bool(self._rows("select 1 from experiments where name = ? and lifecycle_stage != 'active'", experiment))
 

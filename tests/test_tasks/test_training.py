@@ -1,6 +1,7 @@
 import os
 import signal
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -226,10 +227,10 @@ def test_boosting_keeps_the_true_rate_where_only_its_fold_models_are_grown_again
 def test_the_store_of_fits_keeps_its_bound_and_survives_damage(tmp_path):
     store = FitStore(tmp_path, "key")
     for number in range(5):
-        store.put(str(number), number, b"x" * 1000)
+        store.put(str(number), SimpleNamespace(seconds=number, time_limited=False), os.urandom(1000))
         os.utime(tmp_path / "key" / str(number), (number, number))
     store.trim(2500)
-    assert [store.get(str(number)) for number in range(5)] == [None, None, None, 3, 4]
+    assert [getattr(store.get(str(number)), "seconds", None) for number in range(5)] == [None, None, None, 3, 4]
     (tmp_path / "key" / "4").write_bytes(b"\x80")
     assert store.get("4") is None
 
