@@ -33,10 +33,13 @@ def schema_revisions() -> list[str]:
 
 def track_globally(uri: str) -> None:
     """A SQL registry finds a logged model through MLflow's global setting, not through the client that calls it."""
-    variable = os.environ.get("MLFLOW_TRACKING_URI", "")
+    variable = os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(uri)
     # The setting also writes the variable, by which a workspace would take its own store for a remote one.
-    os.environ["MLFLOW_TRACKING_URI"] = variable
+    if variable is None:
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
+    else:
+        os.environ["MLFLOW_TRACKING_URI"] = variable
 
 
 def upload(file: Path, location: str, tracking_uri: str) -> None:

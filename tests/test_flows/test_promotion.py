@@ -54,6 +54,7 @@ def test_a_losing_trial_is_told_how_to_be_used_and_promoted_and_each_change_is_r
     ]
 
 
+@pytest.mark.slow
 def test_a_failed_requirement_exits_with_3_also_when_the_run_is_skipped(home):
     for skipped in (False, True):
         result = foldwise_json(*RUN, "--require", "roc_auc>=0.99", "--require", "recall>0.1", cwd=home, status=3)

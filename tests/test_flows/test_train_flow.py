@@ -126,6 +126,7 @@ class Spy(LogisticRegression):
 """
 
 
+@pytest.mark.slow
 def test_no_test_row_or_validation_row_reaches_a_fitted_step(tmp_path):
     """What a model is fitted on has passed every fitted step, so it changes if any of them saw a changed row."""
     (tmp_path / "spy.py").write_text(SPY)

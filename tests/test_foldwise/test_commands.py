@@ -66,6 +66,7 @@ def home(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_init_never_overwrites_and_its_commented_lines_are_real_settings(home, tmp_path):
     from schemas.pipeline_file import merge
     from schemas.settings import Settings
@@ -122,6 +123,7 @@ def test_http_scoring_equals_predict_and_a_bad_request_names_the_column(home):
         assert {connection.laddr.ip for connection in server.net_connections()} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_the_uis_are_on_loopback_serve_runs_and_stop_on_ctrl_c(home):
     with background(
         FOLDWISE, "ui", "--port", mlflow := free_port(), "--prefect-port", prefect := free_port(), cwd=home

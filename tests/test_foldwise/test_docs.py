@@ -29,7 +29,10 @@ def follow(name, tmp_path):
         assert (done.returncode, done.stderr) == (0, ""), code
 
 
-@pytest.mark.parametrize("name", ["tutorial", "explore", "architecture", "python"])
+@pytest.mark.parametrize(
+    "name",
+    ["architecture", *(pytest.param(name, marks=pytest.mark.slow) for name in ("tutorial", "explore", "python"))],
+)
 def test_a_pages_commands_and_snippets_run_in_order(tmp_path, name):
     follow(name, tmp_path)
 

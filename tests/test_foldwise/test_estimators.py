@@ -17,6 +17,7 @@ from foldwise import progress
 QUICK = {"exhaustive": True, "folds": 3, "jobs": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @parametrize_with_checks([foldwise.Classifier(models="lda", **QUICK), foldwise.Regressor(models="ridge", **QUICK)])
 def test_scikit_learns_contract(estimator, check):

@@ -20,6 +20,7 @@ def folder(tmp_path_factory):
     return save(train(loans()), tmp_path_factory.mktemp("exported") / "loans").folder
 
 
+@pytest.mark.slow
 def test_the_examples_in_the_docstrings_run(here):
     register(here, loans())
     names = {"foldwise": foldwise, "applicants": loans(20, seed=1), "history": loans()}

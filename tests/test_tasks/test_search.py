@@ -91,7 +91,7 @@ def test_a_candidate_that_proves_too_slow_gives_way():
     with stages(loans(), folds=5) as run:
         settings = run.settings.model_copy(update={"exhaustive": False})
         race = Race(run.runner)
-        search = Search(race, TimeBudget(race, time.monotonic() + 100), run.scorer, settings)
+        search = Search(race, TimeBudget(race, time.monotonic() + 100), run.scorer, settings, run.split)
         search.budget.price = lambda trial, folds: 1e9 if trial.fits and trial.label == "tree" else 0
         search._screen([], [Candidate(Step("tree")), Candidate(Step("lda"))])
         search._close()
