@@ -19,11 +19,12 @@ schedule: $(VENV)/ready ## Serve CONFIG=p.toml by CRON='0 3 * * *' or EVERY=seco
 ui: $(VENV)/ready ## Open the UIs of MLflow and Prefect
 	@$(BIN)/foldwise ui $(ARGS)
 
+# In the order of the folders, so that the long flow tests start first and no core idles at the end.
 test: $(VENV)/ready-dev ## Run the tests
-	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "not slow" $(ARGS)
 
 test-all: $(VENV)/ready-dev ## Also the slow ones: faults, schedules, clusters, servers and installs
-	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/ready-dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

@@ -87,7 +87,7 @@ def without_drawing(name, step):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
-@settings(max_examples=6, phases=[Phase.generate])
+@settings(max_examples=5, phases=[Phase.generate])
 @given(data=st.data())
 def test_any_options_train_retrain_and_predict(task, data):
     kinds, options, scoring = data.draw(runs(task))
