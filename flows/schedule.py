@@ -14,7 +14,7 @@ from schemas.errors import InputError
 from schemas.pipeline_file import merge, read_pipeline
 from schemas.settings import OutcomesSettings, PredictSettings, Settings
 from tasks.operations.notices import told
-from tasks.operations.schedule_notices import forget_failure, schedule_urls, tell_failure
+from tasks.operations.schedule_notices import forget_failure, schedule_urls, tell_failure, under_way
 from tasks.runtime.processes import watch_parent
 
 
@@ -27,6 +27,7 @@ def _announce(state: Any) -> None:
 
 
 def _succeeded(flow: Any, run: Any, state: Any) -> None:
+    under_way(Path(run.parameters["pipeline"]), run.parameters.get("workspace"), False)
     forget_failure(Path(run.parameters["pipeline"]), run.parameters.get("workspace"))
     _announce(state)
 
@@ -34,6 +35,7 @@ def _succeeded(flow: Any, run: Any, state: Any) -> None:
 def _failed(flow: Any, run: Any, state: Any) -> None:
     """Also called by the schedule's own process, when that of a run is killed."""
     _announce(state)
+    under_way(Path(run.parameters["pipeline"]), run.parameters.get("workspace"), False)
     tell_failure(Path(run.parameters["pipeline"]), run.parameters.get("workspace"), _message(state))
 
 
@@ -57,6 +59,7 @@ def run_pipeline(pipeline: str, workspace: str | None = None) -> Any:
     if schedule := os.environ.get("FOLDWISE_SCHEDULE_PID"):
         watch_parent(int(schedule))
         _return_to(os.environ["FOLDWISE_SCHEDULE_FOLDER"])
+        under_way(Path(pipeline), workspace, True)
     else:
         _refuse_relative_stores()
     warnings.simplefilter("ignore")

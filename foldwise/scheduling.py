@@ -14,7 +14,7 @@ from schemas.pipeline_file import is_pipeline, merge, read_pipeline
 from schemas.settings import PredictSettings, Settings
 from schemas.urls import without_login
 from tasks.operations.notices import check_urls
-from tasks.operations.schedule_notices import hand_to_runs, tell_failure
+from tasks.operations.schedule_notices import hand_to_runs, tell_failure, under_way
 from tasks.runtime.versions import digest
 from tasks.tracking.links import PREFECT_PORT
 from tasks.tracking.workspace import Workspace
@@ -67,7 +67,8 @@ def serve_schedule(
             raise InputError(f"The cron expression {cron!r} names a day that never comes. Its fields are {_FIELDS}.")
         api.wait_until_up()
         name = f"{''.join(filter(str.isalnum, pipeline.stem))}-{digest(pipeline, workspace.root)[:6]}"
-        if _drop_missed_runs(f"{run_pipeline.name}/{name}"):
+        _drop_missed_runs(f"{run_pipeline.name}/{name}")
+        if under_way(pipeline, str(workspace.root), False):
             tell_failure(pipeline, str(workspace.root), "The schedule was killed during a run, and has started again.")
         say(
             f"Serving {pipeline.name} "
@@ -94,8 +95,8 @@ def _not_cron(cron: str | None) -> InputError:
     return InputError(f"{cron!r} is not a cron expression. Five fields are needed, such as '0 3 * * *': {_FIELDS}.")
 
 
-def _drop_missed_runs(deployment: str) -> bool:
-    """Runs that a killed schedule left behind, and the slot that one may still hold. True if one was under way."""
+def _drop_missed_runs(deployment: str) -> None:
+    """Runs that a killed schedule left behind, and the slot that one may still hold."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
     from prefect.states import Crashed
@@ -109,4 +110,3 @@ def _drop_missed_runs(deployment: str) -> bool:
                 client.delete_flow_run(run.id)
             else:
                 client.set_flow_run_state(run.id, Crashed(message="Its schedule was stopped."), force=True)
-    return any(not run.state.is_scheduled() for run in runs)

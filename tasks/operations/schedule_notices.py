@@ -49,3 +49,18 @@ def tell_failure(pipeline: Path, workspace: str | None, message: str) -> None:
 def forget_failure(pipeline: Path, workspace: str | None) -> None:
     if last := _last_failure(pipeline, workspace):
         last.unlink(missing_ok=True)
+
+
+def under_way(pipeline: Path, workspace: str | None, running: bool) -> bool:
+    """Marks a run as begun or ended, and says whether one was marked as begun.
+
+    Prefect's record cannot tell: a run whose schedule is killed may still set its own state, but calls no hook.
+    """
+    if not workspace:
+        return False
+    was = (mark := Workspace(Path(workspace)).schedule_file(pipeline, ".running")).exists()
+    if running:
+        write_whole(mark, "")
+    else:
+        mark.unlink(missing_ok=True)
+    return was
