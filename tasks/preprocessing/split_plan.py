@@ -7,6 +7,7 @@ import numpy as np
 from schemas.settings import Settings
 from tasks.preprocessing.sampling import sample_rows
 from tasks.preprocessing.splits import EarlierSplit, Fold, Rows, hold_out, make_folds
+from tasks.runtime.progress import announce
 from tasks.validation.dataset import Dataset
 
 SCORED_A_SECOND = 4_000  # validation rows under a time limit
@@ -33,6 +34,7 @@ class Split:
 
 
 def split_rows(data: Dataset, settings: Settings, earlier: EarlierSplit | None) -> Split:
+    announce("Splitting the rows")
     train, test = hold_out(data, settings.test_size, settings.seed, earlier)
     return _with_folds(data, train, test, settings, None)
 
