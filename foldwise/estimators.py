@@ -33,7 +33,7 @@ class _Search(BaseEstimator):
         reducers: Names = None,
         params: dict[str, dict[str, Any]] | None = None,
         metric: str | None = None,
-        exhaustive: bool = False,
+        exhaustive: bool | None = None,
         folds: int | None = None,
         time_limit: float | None = None,
         positive: Any = None,
@@ -85,6 +85,8 @@ class _Search(BaseEstimator):
         if not hasattr(self, "feature_names_in_"):
             # A matrix comes from an earlier step, which has chosen its columns and given them their meaning.
             usual = usual | {"keep": list(frame.columns), "keep_sentinels": True}
+        # Someone who names the models, perhaps inside a grid search, expects those fits and no search around them.
+        usual = usual | {"exhaustive": "models" in given and "time_limit" not in given}
         options = {"test_size": 0} | usual | given | {"data": frame.assign(**{_TARGET: y}), "target": _TARGET}
         options["types"] = given.get("types", {}) | usual.get("types", {})
         with in_this_process(), progress_line() as show:
