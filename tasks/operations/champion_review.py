@@ -49,8 +49,10 @@ def _review(champion: SavedModel, data: Dataset) -> ChampionReview:
         typed = pd.DataFrame(stored_call(champion.model.scorer(bad_rows="set_aside", watch=False).read, inputs)[0])
     except InputError as error:
         return ChampionReview(champion, _plainly_broken(champion, data), unreadable=str(error))
-    except Exception as error:  # a pickle can fail in any way at all
-        return ChampionReview(champion, _plainly_broken(champion, data), unloadable=first_line(error))
+    except Exception as error:  # it may also load, and then fail under other libraries
+        return ChampionReview(
+            champion, _plainly_broken(champion, data), unloadable=first_line(error.__cause__ or error)
+        )
     watched = {profile.column.name: profile for profile in profiles if profile.column.name in typed}
 
     def faults(new: np.ndarray | None) -> dict[str, str]:

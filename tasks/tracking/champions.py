@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from schemas.errors import InputError, RunError, first_line
 from tasks.reporting.standing import in_the_past
 from tasks.tracking.registry import CHAMPION, champion_version, find_model, versions
 from tasks.tracking.sql import Version
@@ -89,13 +88,5 @@ def was_champion(version: Version) -> bool:
 def promote(workspace: Workspace, name: str, version: int, reason: str | None = None) -> int | None:
     """On a person's word, though only a model that loads. Returns the version that was champion."""
     with workspace.lock("model", name):
-        saved = find_model(workspace, name, version)
-        try:
-            saved.model  # noqa: B018 - loads it
-        except InputError:
-            raise
-        except Exception as error:
-            raise RunError(
-                f"Version {version} of {name!r} does not load, so it is not promoted: {first_line(error)}"
-            ) from None
+        find_model(workspace, name, version).model  # noqa: B018 - loads it
         return make_champion(workspace, name, version, f"Promoted by hand: {reason}" if reason else "Promoted by hand.")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from schemas.errors import InputError
+from schemas.errors import InputError, RunError, first_line
 from schemas.model_info import MODEL_FORMAT, ModelInfo
 from tasks.tracking.workspace import Workspace
 
@@ -62,8 +62,14 @@ class SavedModel:
     @cached_property
     def model(self) -> Any:
         """Run by the code that was saved with it."""
+        loader = self.info.loader
         sys.path.append(code := str(self.folder / "code"))
         try:
-            return import_module(self.info.loader)._load_pyfunc(str(self.folder / "data/foldwise"))
+            return import_module(loader)._load_pyfunc(str(self.folder / "data/foldwise"))
+        except Exception as error:  # a pickle can fail in any way at all
+            which = f"Version {self.version} of {self.name!r}" if self.version else f"The model in {self.folder}"
+            raise RunError(
+                f"{which} does not load ({first_line(error)}). Install its requirements.txt, or retrain it."
+            ) from error
         finally:
             sys.path.remove(code)

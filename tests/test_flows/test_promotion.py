@@ -72,6 +72,8 @@ def test_a_first_version_that_beats_no_baseline_is_used_only_by_its_number(tmp_p
 def test_a_champion_that_no_longer_loads_is_replaced(home, damage):
     [pickle] = home.glob("mlruns/artifacts/**/model.pkl")
     pickle.write_bytes(b"damaged") if damage == "pickle" else shutil.rmtree(pickle.parents[2])
+    refused = foldwise("predict", "loans.csv", "--out", "o.csv", cwd=home, status=1 if damage == "pickle" else 2)
+    assert ("does not load" if damage == "pickle" else "files are gone") in refused.stderr
     result = register(home, loans(600))
     assert result.promoted and champion(home) == 2
     assert ("no longer loads" if damage == "pickle" else "files are gone") in result.promotion
