@@ -44,10 +44,15 @@ def directly(name: str, step: Step) -> Step:
     return step
 
 
+def read_dataset(settings: Settings) -> Dataset:
+    """The checked table, where there is no champion to check it against."""
+    check_names(settings)
+    return build_dataset(read_table(settings, settings.target, key_columns(settings)), settings)
+
+
 def fit(settings: Settings) -> Evaluation:
     """From the source to the model, keeping nothing on disk."""
-    check_names(settings)
-    data = build_dataset(read_table(settings, settings.target, key_columns(settings)), settings)
+    data = read_dataset(settings)
     deadlines = Deadlines(time.monotonic() + (settings.time_limit or inf))
     training = prepare(data, settings, deadlines)
     with TemporaryDirectory(prefix="foldwise-") as fits, workers(training.fitter, settings, Path(fits)) as runner:

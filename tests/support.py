@@ -65,16 +65,11 @@ def stages(data, target="status", **options):
     """The engine's result, with real workers that are still up, but with no Prefect and no MLflow."""
     from schemas.settings import Settings
     from tasks import engine
-    from tasks.ingestion.table import read_table
-    from tasks.training.candidates import check_names, key_columns
     from tasks.training.deadlines import Deadlines
-    from tasks.validation.dataset import build_dataset
 
     usual = {"exhaustive": True, "models": "logistic", "jobs": 1}
     settings = Settings.of(usual | {"data": data, "target": target} | options)
-    check_names(settings)
-    data = build_dataset(read_table(settings, settings.target, key_columns(settings)), settings)
-    training = engine.prepare(data, settings, Deadlines())
+    training = engine.prepare(engine.read_dataset(settings), settings, Deadlines())
     with tempfile.TemporaryDirectory() as folder, engine.workers(training.fitter, settings, Path(folder)) as runner:
         evaluation = engine.train(training, runner, settings, Deadlines())
         yield SimpleNamespace(

@@ -123,11 +123,9 @@ def _drift(champion: SavedModel, rows: pd.DataFrame) -> list[Finding]:
         return []
     scorer = champion.model.scorer(bad_rows="set_aside")
     stored_call(scorer.read, rows)
-    found = [Finding(f.code, f.column, f.message) for f in scorer.findings()]
+    since = f"Since version {champion.version}: "
     return [
-        replace(
-            f, message=f"Since version {champion.version}: {f.message.removesuffix(' They are scored as unknown.')}"
-        )
-        for f in found
+        Finding(f.code, f.column, since + f.message.removesuffix(" They are scored as unknown."))
+        for f in scorer.findings()
         if f.code in ("drift", "unseen_category", "new_blanks")
     ]

@@ -61,7 +61,7 @@ class KnownRows:
         )
 
     def arrays(self) -> dict[str, np.ndarray]:
-        content = asdict(self)
+        content = vars(self) | {"signatures": [asdict(signature) for signature in self.signatures]}
         arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
         rest = json.dumps({name: value for name, value in content.items() if name not in arrays})
         return arrays | {"rest": np.frombuffer(rest.encode(), np.uint8)}

@@ -74,7 +74,7 @@ def send(urls: list[str], notice: Notice) -> bool:
 
 def failure_notice(subject: str | None, job: str, error: Exception) -> Notice:
     worded = isinstance(error, InputError | RunError)
-    cause = str(error) if worded else f"{type(error).__name__}: {first_line(error)}"
+    cause = str(error) if worded else first_line(error)
     return Notice("failure", f"Foldwise{f', {subject}' if subject else ''}: {job} failed", shorten(cause, 1_500))
 
 
