@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -41,11 +42,16 @@ def measure(tool, entry, table, seconds, split_seed):
             options = ["--target", entry.target, "--task", task, "--test-size", 0, "--time-limit", seconds]
             times = {"run": timed([*FOLDWISE, "run", train_file, *options, *store])[0]}
             times["seconds"] = times["run"] + timed([*FOLDWISE, "predict", test_file, "--out", out, *store])[0]
+            printed = timed([sys.executable, HERE / "peers" / "scoring_speed.py", entry.name, store[-1], test_file])[1]
+            speed = json.loads(printed.splitlines()[-1])
         else:
             script = [peer_python(tool.split("_")[0]), HERE / "peers" / "fit_and_predict.py"]
             job = [tool, train_file, test_file, entry.target, entry.task, seconds, out]
-            times = {"seconds": timed([*script, *job], cwd=name)[0]}
-        return {"error": error(entry.task, test[entry.target], pd.read_parquet(out)), **times}
+            whole, printed = timed([*script, *job], cwd=name)
+            speed = json.loads(printed.splitlines()[-1])
+            times = {"seconds": whole - speed["measuring"]}
+        found = error(entry.task, test[entry.target], pd.read_parquet(out))
+        return {"error": found, "rows_a_second": speed["rows_a_second"], **times}
 
 
 def error_ratios(errors):
@@ -68,8 +74,11 @@ def over_tables(ratios):
 
 
 def summarise(results):
-    errors, seconds = (results.pivot(index="table", columns="tool", values=v) for v in ("error", "seconds"))
-    print(errors.round(4).to_string(), seconds.round(1).to_string(), sep="\n\n")
+    errors, seconds, speeds = (
+        results.pivot(index="table", columns="tool", values=name) for name in ("error", "seconds", "rows_a_second")
+    )
+    print(errors.round(4).to_string(), seconds.round(1).to_string(), speeds.round().to_string(), sep="\n\n")
+    print("\nRows scored a second, geometric mean\n" + np.exp(np.log(speeds).mean()).round().to_string())
     if "foldwise" not in errors:
         return
     if len(errors.columns) > 1:

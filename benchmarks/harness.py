@@ -15,6 +15,7 @@ import pyarrow.csv
 HERE = Path(__file__).parent
 SCRATCH = Path(os.environ.get("BENCH_DIR", HERE / "scratch"))
 FOLDWISE = [sys.executable, "-m", "foldwise"]
+PEERS_PYTHON = dict.fromkeys(("autogluon", "flaml", "pycaret"), "python3.11")  # the newest that all three support
 QUIET = {
     "DO_NOT_TRACK": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -36,7 +37,7 @@ def peer_python(peer):
     home = SCRATCH / "envs" / peer
     python = home / "bin" / "python"
     if not (home / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        subprocess.run([PEERS_PYTHON.get(peer, sys.executable), "-m", "venv", home], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", "-r", HERE / "peers" / f"{peer}.txt"], check=True)
         (home / "ready").touch()
     return python
