@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# ONNX Runtime and CatBoost, which two extras and the tests need, have no build for a later Python.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= $(if $(shell command -v python$(PYTHON_VERSION)),python$(PYTHON_VERSION),python3)
 VENV := .venv
 BIN := $(VENV)/bin
 SOURCE := foldwise flows tasks mlalgos schemas
@@ -36,17 +38,17 @@ bench: $(VENV)/ready-dev ## Run the benchmarks; TABLES=folder adds those beside 
 	$(BIN)/python benchmarks/run_all.py $(if $(TABLES),"$$TABLES")
 
 pins: $(BIN)/uv ## Pin the newest versions that pyproject.toml allows
-	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 --upgrade --no-header --no-annotate -o constraints.txt
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version $(PYTHON_VERSION) --upgrade --no-header --no-annotate -o constraints.txt
 
 clean: ## Remove the environment and the caches; mlruns/ is never touched
 	rm -rf $(VENV) dist .pytest_cache .mypy_cache .ruff_cache .import_linter_cache .hypothesis
 	find $(SOURCE) tests benchmarks -name __pycache__ -prune -exec rm -rf {} +
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foldwise needs Python 3.11 or later: set PYTHON=...")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Foldwise needs Python 3.14 or later: set PYTHON=...")'
 	@echo "Setting up $(VENV), once."
 	@$(PYTHON) -m venv $(VENV)
-	@$(BIN)/pip install -q --disable-pip-version-check uv==0.14.0
+	@$(BIN)/pip install -q --disable-pip-version-check uv==0.14.1
 
 INSTALL = $(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -c constraints.txt
 

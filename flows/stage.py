@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -11,13 +11,11 @@ from prefect.runtime import task_run
 from flows.progress_log import logging_progress
 from schemas.errors import SourceAway, TrackingAway
 
-Step = TypeVar("Step", bound=Callable[..., object])
-
 # The ids of this process's task runs, so that it can wait for the server to record them before it stops.
 TASK_RUNS: set[str] = set()
 
 
-def stage(name: str, step: Step) -> Step:
+def stage[Step: Callable[..., object]](name: str, step: Step) -> Step:
     """A task that is tried again where a database or MLflow does not answer. Bad data fails at once."""
 
     @wraps(step)

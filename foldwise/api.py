@@ -56,7 +56,7 @@ def check(data: Any, target: Any = None, **options: Any) -> Result:
         return Result(check_table(settings)[0].model_dump(mode="json"))
 
 
-def predict(data: Any, name: str | None = None, **options: Any) -> "pd.DataFrame":
+def predict(data: Any, name: str | None = None, **options: Any) -> pd.DataFrame:
     """A DataFrame of predictions, one row for each input row. Its `attrs` hold the version, findings and scores.
 
     >>> foldwise.predict(applicants, "loans").attrs["version"]
@@ -65,7 +65,7 @@ def predict(data: Any, name: str | None = None, **options: Any) -> "pd.DataFrame
     return scored_frame(data, {"name": name} | options)
 
 
-def scored_frame(data: Any, options: dict[str, Any], saved: "SavedModel | None" = None) -> "pd.DataFrame":
+def scored_frame(data: Any, options: dict[str, Any], saved: SavedModel | None = None) -> pd.DataFrame:
     with in_this_process():
         from schemas.pipeline_file import merge
         from schemas.settings import PredictSettings
@@ -78,7 +78,7 @@ def scored_frame(data: Any, options: dict[str, Any], saved: "SavedModel | None" 
     return frame
 
 
-def as_callers(frame: "pd.DataFrame", data: Any, findings: list[Any], stacklevel: int) -> "pd.DataFrame":
+def as_callers(frame: pd.DataFrame, data: Any, findings: list[Any], stacklevel: int) -> pd.DataFrame:
     """Under the index of the caller's rows, with a warning for each finding that they must not miss."""
     for finding in findings:
         if finding.code in _WARNED:

@@ -19,7 +19,7 @@ class Model:
     Its methods take a DataFrame, a file or a database URL, and the options of `foldwise predict` as keywords.
     """
 
-    def __init__(self, saved: "SavedModel") -> None:
+    def __init__(self, saved: SavedModel) -> None:
         self._saved = saved
 
     @property
@@ -46,7 +46,7 @@ class Model:
         """The labels, in the order of `predict_proba`. Of two, the positive class is the second."""
         return list(self._saved.model.predictor.target.values) if self._saved.info.labels else []
 
-    def predict(self, data: Any, **options: Any) -> "pd.DataFrame":
+    def predict(self, data: Any, **options: Any) -> pd.DataFrame:
         """What `foldwise.predict` gives: one row for each input row, under the same index.
 
         >>> model = foldwise.load("loans")
@@ -59,7 +59,7 @@ class Model:
             raise InputError(f"The model is already chosen. Pass {min(strangers)!r} to foldwise.load instead.")
         return scored_frame(data, options, self._saved)
 
-    def predict_proba(self, data: Any, **options: Any) -> "pd.DataFrame":
+    def predict_proba(self, data: Any, **options: Any) -> pd.DataFrame:
         """Each class's probability, in a column named by its label.
 
         >>> shares = foldwise.load("loans").predict_proba(applicants)
@@ -71,7 +71,7 @@ class Model:
         shares = self.predict(data, **options)[[f"probability_{label}" for label in labels]]
         return shares.set_axis(self.classes, axis=1)
 
-    def explain(self, data: Any, **options: Any) -> "pd.DataFrame":
+    def explain(self, data: Any, **options: Any) -> pd.DataFrame:
         """Each input's effect on each row, and `base`. A row adds up to its predicted number; or to the probability
         of the positive class; or, among many classes, to that of the predicted one.
 
@@ -146,6 +146,6 @@ def _from_folder(folder: Path, name: str, version: int) -> Model:
         return _loaded(SavedModel(name, version, folder))
 
 
-def _loaded(saved: "SavedModel") -> Model:
+def _loaded(saved: SavedModel) -> Model:
     saved.model  # noqa: B018 - so that a fault shows here, and not at the first prediction
     return Model(saved)

@@ -73,24 +73,24 @@ class RunResult(Result):
     """Of `foldwise.run`. The model and the tables are read from the workspace when they are first asked for."""
 
     @cached_property
-    def model(self) -> "Model":
+    def model(self) -> Model:
         """The version that this run saved, whether or not it became champion."""
         from foldwise.model import load
 
         return load(self["name"], self["version"], self._workspace)
 
     @cached_property
-    def out_of_fold(self) -> "pd.DataFrame":
+    def out_of_fold(self) -> pd.DataFrame:
         """The winner's prediction for each training row, from a model that was fitted without it."""
         return self._table("out_of_fold")
 
     @cached_property
-    def test_predictions(self) -> "pd.DataFrame":
+    def test_predictions(self) -> pd.DataFrame:
         """The same columns for the test rows, from the model that was tested."""
         return self._table("test_predictions")
 
     @cached_property
-    def importance(self) -> "pd.DataFrame":
+    def importance(self) -> pd.DataFrame:
         """How much worse the winner gets when each column is shuffled, the most important first."""
         return self._table("importance")
 
@@ -98,7 +98,7 @@ class RunResult(Result):
     def _workspace(self) -> Path:
         return Path(self["report"]).parent.parent
 
-    def _table(self, name: str) -> "pd.DataFrame":
+    def _table(self, name: str) -> pd.DataFrame:
         with in_this_process():
             from tasks.tracking.run_tables import logged_table
             from tasks.tracking.workspace import Workspace

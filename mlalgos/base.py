@@ -78,7 +78,7 @@ class Rows(NamedTuple):
     y: np.ndarray
     weights: np.ndarray | None
 
-    def joined(self, other: "Rows | None") -> "Rows":
+    def joined(self, other: Rows | None) -> Rows:
         if other is None:
             return self
         weighted = self.weights is not None or other.weights is not None

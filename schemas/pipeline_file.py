@@ -5,7 +5,7 @@ import re
 import tomllib
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from schemas.errors import InputError, unknown
@@ -15,7 +15,6 @@ from schemas.settings.scoring import DECISION_OPTIONS
 from schemas.urls import is_url, replace_secrets
 
 PIPELINE_FORMAT = 1
-S = TypeVar("S", bound=ReadSettings)
 _PATHS = ("data", "contract", "workspace", "out", "outcomes")
 _MENTION = re.compile(r"\$\{(\w+)\}")
 _SHARED_WITH_OUTCOMES = ("name", "workspace", "notify", "fail_on")
@@ -89,7 +88,7 @@ def _mention(secret: str) -> str:
     return "${DB_" + re.sub(r"\W", "_", secret).upper() + "}"
 
 
-def merge(kind: type[S], source: Any, options: dict[str, Any]) -> S:
+def merge[S: ReadSettings](kind: type[S], source: Any, options: dict[str, Any]) -> S:
     """Settings from a source (a pipeline file or the data itself) and options, which win over the file."""
     given = {key: value for key, value in options.items() if value is not None}
     stored = read_pipeline(Path(source)) if is_pipeline(source) else {"data": source}

@@ -33,7 +33,7 @@ def parse_url(text: str) -> Any:
         # Without its escapes, so that only an @ that was typed as such counts.
         if not _is_misread(make_url(text.replace("%", ""), keep_blank_values=True)):
             return make_url(text)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         pass
     raise InputError(
         "The URL cannot be read as dialect://user:password@host:port/database. "

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from schemas.settings import Settings
 from tasks.evaluation.by_segment import by_segment
@@ -31,16 +31,14 @@ from tasks.training.store import FitStore
 from tasks.validation.dataset import Dataset, build_dataset
 from tasks.validation.leaks import audit_leaks
 
-Step = TypeVar("Step", bound=Callable[..., object])
-
 
 class Stage(Protocol):
     """How a step is run: a flow makes it a Prefect task."""
 
-    def __call__(self, name: str, step: Step) -> Step: ...
+    def __call__[Step: Callable[..., object]](self, name: str, step: Step) -> Step: ...
 
 
-def directly(name: str, step: Step) -> Step:
+def directly[Step: Callable[..., object]](name: str, step: Step) -> Step:
     return step
 
 

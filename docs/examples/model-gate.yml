@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: "3.14"
       - name: Install
         run: pip install -r requirements.txt # which names your copy of Foldwise
       - name: Train, and hold the test scores to their bars

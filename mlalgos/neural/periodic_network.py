@@ -25,7 +25,7 @@ class _Training:
 
     def __init__(
         self,
-        network: "_PeriodicNetwork",
+        network: _PeriodicNetwork,
         X: np.ndarray,
         Y: np.ndarray,
         sample_weight: np.ndarray,

@@ -24,7 +24,7 @@ class Resampler(BlanksAllowed, BaseEstimator):
         self.counts = counts
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> "Resampler":
+    def fit(self, X: Any, y: Any) -> Resampler:
         self._checked(X, y)
         return self
 

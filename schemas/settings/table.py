@@ -16,7 +16,7 @@ def _known_zone(name: str) -> str:
     if not re.fullmatch(r"[+-](0\d|1[0-4]):[0-5]\d", name):
         try:
             ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError("give a zone such as Europe/Paris or UTC, or an offset such as +09:00") from None
     return name
 

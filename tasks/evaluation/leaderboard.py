@@ -36,7 +36,7 @@ class Entry:
     def complexity(self) -> float:
         return self.trial.candidate.complexity if self.trial else 10
 
-    def with_row(self, **changes: object) -> "Entry":
+    def with_row(self, **changes: object) -> Entry:
         return replace(self, row=self.row.model_copy(update=changes))
 
 

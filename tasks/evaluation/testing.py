@@ -20,7 +20,7 @@ class TestScores:
     intervals: dict[str, Interval]
     absent: dict[str, str]
     baseline: float | None = None
-    unweighted: "TestScores | None" = None  # of a weighted run, since live rows come without weights
+    unweighted: TestScores | None = None  # of a weighted run, since live rows come without weights
 
 
 def scored_by(ensemble: Ensemble, features: Features, y: np.ndarray, weights: np.ndarray | None = None) -> Scored:

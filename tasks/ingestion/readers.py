@@ -88,7 +88,7 @@ def _stored_chunks(source: Path | bytes, name: str, settings: ReadSettings, read
             if not first_bytes(file, 1):
                 raise InputError(f"{name} is empty: it has no header and no rows.")
             yield from _file_chunks(unpacked(file, name, stack, reading), settings, reading)
-    except (InputError, RunError, MemoryError):
+    except InputError, RunError, MemoryError:
         raise
     except UnicodeError as error:
         raise InputError(f"{name} is not all in one text encoding ({error}). Set --encoding.") from None

@@ -38,7 +38,7 @@ def _reaching(url: str, verb: str = "read") -> Iterator[tuple[Any, str]]:
         else:
             options = {"client_kwargs": {"trust_env": True}} if _is_web(url) else {}  # proxies and .netrc
             yield fsspec.url_to_fs(url, use_listings_cache=False, **options)
-    except (InputError, RunError):
+    except InputError, RunError:
         raise
     except Exception as error:
         # Each protocol has errors of its own, and fsspec wraps some as a missing file.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,8 +23,6 @@ from tasks.model.parsing.levels import Vocabulary, level_key, merge_spellings
 from tasks.model.parsing.names import find_name
 from tasks.model.parsing.values import expected, without_stand_ins
 from tasks.model.user_features import UserFeatures, as_shown
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -126,7 +123,7 @@ def _typed(
 ) -> Table:
     """An option that names none of these columns is passed over."""
 
-    def here(by_name: Mapping[str, T]) -> dict[str, T]:
+    def here[T](by_name: Mapping[str, T]) -> dict[str, T]:
         return {found: value for name, value in by_name.items() if (found := find_name(name, list(raw.columns)))}
 
     dropped, orders, units = set(here(dict.fromkeys(settings.drop))), here(settings.ordered), here(settings.units)

@@ -36,11 +36,11 @@ class Scored(NamedTuple):
     labels: Array
     weights: Array | None = None
 
-    def take(self, rows: Any) -> "Scored":
+    def take(self, rows: Any) -> Scored:
         return Scored._make(None if part is None else part[rows] for part in self)
 
     @classmethod
-    def joined(cls, pieces: Iterable["Scored"]) -> "Scored":
+    def joined(cls, pieces: Iterable[Scored]) -> Scored:
         return cls._make(None if parts[0] is None else np.concatenate(parts) for parts in zip(*pieces, strict=True))
 
 

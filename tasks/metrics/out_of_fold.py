@@ -48,7 +48,7 @@ class OutOfFoldScorer:
     def bounded(self, raw: np.ndarray) -> np.ndarray:
         return raw if self.floor is None else np.maximum(raw, self.floor)
 
-    def of(self, trial: FoldFits, folds: Iterable[int] | None = None) -> "OutOfFold":
+    def of(self, trial: FoldFits, folds: Iterable[int] | None = None) -> OutOfFold:
         chosen = tuple(sorted(trial.fits if folds is None else folds))
         if (key := (trial.candidate.key, chosen)) not in self._known:
             raw = np.concatenate([trial.fits[fold].predictions for fold in chosen])
@@ -159,7 +159,7 @@ class OutOfFold:
         labels = self.scorer.rule.fit(values, y, weights)(values) if values.ndim == 2 else values
         return self.scorer.metric.score(Scored(y, raw, values, labels, weights))
 
-    def on(self, folds: tuple[int, ...]) -> "OutOfFold":
+    def on(self, folds: tuple[int, ...]) -> OutOfFold:
         if folds == self.folds:
             return self
         return OutOfFold(

@@ -88,7 +88,7 @@ def own_metric(path: str, target: Target, y: Array, weights: Array | None) -> Me
             drawn = np.repeat(places, copies.astype(int))
             try:
                 return call(**{name: array[drawn] for name, array in arguments.items()})
-            except (ValueError, ZeroDivisionError):
+            except ValueError, ZeroDivisionError:
                 return np.nan  # as on a resample that lacks a class
             except Exception as error:
                 raise call.failure(error) from None

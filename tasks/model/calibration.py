@@ -27,7 +27,7 @@ class _Rows(NamedTuple):
     y: np.ndarray
     weights: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "_Rows":
+    def take(self, rows: np.ndarray) -> _Rows:
         return _Rows(self.logits[:, rows], self.y[rows], self.weights[rows])
 
 

@@ -44,7 +44,7 @@ class Profile:
     calendar: bool = False  # one month's file has one month, which is no drift
 
     @classmethod
-    def of(cls, column: Column, cells: pd.Series, vocabulary: Vocabulary | None) -> "Profile":
+    def of(cls, column: Column, cells: pd.Series, vocabulary: Vocabulary | None) -> Profile:
         known, none = cells.dropna(), np.empty(0)
         facts = column, len(cells), 1 - len(known) / len(cells)
         if vocabulary is not None:

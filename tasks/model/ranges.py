@@ -69,7 +69,7 @@ class NumberRanges:
         for end in np.searchsorted(self.predictions, self.predictions[rows * np.arange(1, count) // count], "right"):
             if min(end - ends[-1], rows - end) >= fewest / 2:
                 ends.append(end)
-        bands = map(slice, ends, [*ends[1:], rows])
+        bands = map(slice, ends, [*ends[1:], rows], strict=True)
         reaches = [_middle(self.errors[band], self.weights[band], share) for band in bands]
         return self.predictions[np.array(ends[1:], int) - 1], np.array(reaches)
 

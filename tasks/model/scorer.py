@@ -37,7 +37,7 @@ class BatchScorer:
 
     def __init__(
         self,
-        model: "TableModel",
+        model: TableModel,
         bad_rows: str | None = None,
         decimal: str | None = None,
         date_order: str | None = None,

@@ -87,7 +87,7 @@ class TableModel:
         return BatchScorer(self, **options)
 
     @cached_property
-    def explainer(self) -> "Explainer":
+    def explainer(self) -> Explainer:
         from tasks.model.explanation.explainer import Explainer
 
         if self.background is None:

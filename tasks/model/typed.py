@@ -89,6 +89,6 @@ def _in_shared_dtype(cells: pd.Series) -> pd.Series:
             return pd.to_datetime(cells)
         if kind in ("timedelta", "timedelta64"):
             return pd.to_timedelta(cells)
-    except (OverflowError, TypeError, ValueError):
+    except OverflowError, TypeError, ValueError:
         pass  # No dtype holds them all: whole numbers past 64 bits, or times of several zones.
     return cells

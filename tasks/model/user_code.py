@@ -29,7 +29,7 @@ _OURS = ("foldwise", "flows", "mlalgos", "schemas", "tasks")
 _CACHED_FUNCTION = type(cache(len))
 # Python adds these by itself, some only once a class is used or a warning is raised.
 _BOOKKEEPING = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__"}
-_BOOKKEEPING |= {"__dict__", "__weakref__", "__slotnames__", "_abc_impl"}
+_BOOKKEEPING |= {"__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__annotations_cache__"}
 _IMPORTS = threading.RLock()
 
 

@@ -62,7 +62,7 @@ class UserFeatures:
     def names(self) -> list[str]:
         return [column.name for column in self.added.values()]
 
-    def within(self, inputs: Collection[str]) -> "UserFeatures":
+    def within(self, inputs: Collection[str]) -> UserFeatures:
         """For a model that reads only these of the source's columns."""
         given = tuple(column for column in self.given if column.name in inputs)
         vocabularies = {name: known for name, known in self.vocabularies.items() if name in inputs}

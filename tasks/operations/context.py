@@ -27,7 +27,7 @@ class RunContext:
     earlier: RunResult | None  # where nothing has changed since
     champion: SavedModel | None
 
-    def having_read(self, digest: str) -> "RunContext":
+    def having_read(self, digest: str) -> RunContext:
         """The file may have been replaced since the look-up."""
         return replace(self, digest=digest, key=fingerprint(self.settings, digest))
 

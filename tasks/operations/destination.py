@@ -25,7 +25,7 @@ class Destination:
     time: datetime
 
     @classmethod
-    def of(cls, settings: PredictSettings, version: int, time: datetime) -> "Destination | None":
+    def of(cls, settings: PredictSettings, version: int, time: datetime) -> Destination | None:
         if settings.out is None:
             return None
         fields = {"date": f"{time.astimezone():%Y-%m-%d}", "version": str(version), "file": file_stem(settings)}
@@ -44,7 +44,7 @@ class Destination:
     def is_text(self) -> bool:
         return not self.is_table and not self.place.lower().endswith((".parquet", ".jsonl"))
 
-    def numbered(self, number: int) -> "Destination":
+    def numbered(self, number: int) -> Destination:
         """The first is this one. The second of scored.csv.gz is scored-2.csv.gz."""
         place = re.sub(r"(\.csv\.gz|\.\w+)$", rf"-{number}\1", self.place, flags=re.I)
         return self if number == 1 or self.is_table else replace(self, place=place)

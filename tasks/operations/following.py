@@ -22,7 +22,7 @@ class ChampionFollower:
     def __call__(self) -> SavedModel:
         return self._saved
 
-    def __enter__(self) -> "ChampionFollower":
+    def __enter__(self) -> ChampionFollower:
         threading.Thread(target=self._follow, daemon=True).start()
         return self
 

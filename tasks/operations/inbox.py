@@ -38,7 +38,7 @@ class Inbox(BaseModel):
     attempts: dict[str, Attempt] = {}  # by digest
 
     @classmethod
-    def read(cls, path: Path) -> "Inbox":
+    def read(cls, path: Path) -> Inbox:
         if not path.exists():
             return cls()
         content = json.loads(path.read_bytes())
@@ -49,7 +49,7 @@ class Inbox(BaseModel):
     def write(self, path: Path) -> None:
         write_whole(path, self.model_dump_json())
 
-    def digest(self, arrival: "Arrival", settings: ReadSettings) -> str:
+    def digest(self, arrival: Arrival, settings: ReadSettings) -> str:
         if arrival.stamp is None or self.seen.get(arrival.name, ("", ""))[0] != arrival.stamp:
             self.seen[arrival.name] = (
                 arrival.stamp or "",

@@ -32,7 +32,7 @@ def unchanged_result(workspace: Workspace, settings: Settings, key: str) -> RunR
     name = settings.model_name
     try:
         stored = json.loads(workspace.last_result(name).read_text())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if settings.force or stored["key"] != key or location(workspace, name, stored["result"]["version"]) is None:
         return None

@@ -4,14 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 from schemas.columns import Finding
 from schemas.errors import InputError, RunError, first_line, shorten
 from schemas.monitoring import OutcomesResult
 from schemas.results import PredictResult, RunResult
 
-Result = TypeVar("Result", RunResult, PredictResult, OutcomesResult)
 _TOLD = ("degraded", "broken_column", "drift", "unknown_label", "ambiguous_key")
 _MOST_LINES = 12
 UNDELIVERED = "A notice could not be delivered. Check the --notify URL, and that its service can be reached."
@@ -78,7 +77,7 @@ def failure_notice(subject: str | None, job: str, error: Exception) -> Notice:
     return Notice("failure", f"Foldwise{f', {subject}' if subject else ''}: {job} failed", shorten(cause, 1_500))
 
 
-def result_notice(result: Result) -> Notice | None:
+def result_notice[Result: (RunResult, PredictResult, OutcomesResult)](result: Result) -> Notice | None:
     """None where there is nothing to act on."""
     if isinstance(result, RunResult) and result.skipped:
         return None
@@ -106,14 +105,16 @@ def result_notice(result: Result) -> Notice | None:
     )
 
 
-def told(urls: list[str], result: Result) -> Result:
+def told[Result: (RunResult, PredictResult, OutcomesResult)](urls: list[str], result: Result) -> Result:
     """The result, with a finding if its notice did not arrive."""
     if not urls or (notice := result_notice(result)) is None or send(urls, notice):
         return result
     return result.model_copy(update={"findings": [*result.findings, Finding("notice_failed", None, UNDELIVERED)]})
 
 
-def notifying(settings: Notified, job: str, work: Callable[[], Result]) -> Result:
+def notifying[Result: (RunResult, PredictResult, OutcomesResult)](
+    settings: Notified, job: str, work: Callable[[], Result]
+) -> Result:
     """Do the work, and tell of its failure or of what it found."""
     check_urls(settings.notify)
     try:

@@ -73,7 +73,7 @@ def _score_once(
         try:
             (out := _destination(settings, attempt)).check_apart_from(source)
             result = score_batch(settings, find_model(workspace, settings.name, attempt.version), out, out.time)[0]
-        except (InputError, RunError):
+        except InputError, RunError:
             del inbox.attempts[content]  # nothing was written, and the next try may have another champion
             inbox.write(path)
             raise

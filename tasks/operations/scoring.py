@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, starmap
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -21,11 +21,9 @@ from tasks.model.worklist import Chunk, Worklist
 from tasks.operations.truth import TruthScorer
 from tasks.tracking.saved_model import SavedModel
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class ScoredTable(Generic[T]):
+class ScoredTable[T]:
     output: T  # what the sink made of the rows
     rows: int  # of the output
     reading: list[str]
@@ -41,7 +39,7 @@ class _ScoreAgain(Exception):
         self.unreadable_columns = unreadable_columns
 
 
-def score_table(
+def score_table[T](
     saved: SavedModel,
     settings: ScoringSettings,
     sink: Callable[[Iterator[pd.DataFrame]], T],
@@ -139,7 +137,7 @@ def _check_supported(saved: SavedModel, settings: ScoringSettings, effects: bool
         )
 
 
-def stored_call(function: Callable[..., T], *arguments: Any) -> T:
+def stored_call[T](function: Callable[..., T], *arguments: Any) -> T:
     """Call into a model's own code, whose InputError is a class of its own."""
     try:
         return function(*arguments)

@@ -30,10 +30,10 @@ class Rows:
     weights: np.ndarray | None = None
 
     @classmethod
-    def of(cls, data: Dataset) -> "Rows":
+    def of(cls, data: Dataset) -> Rows:
         return cls(data.y, len(data.target.labels), data.units, data.time, data.weights)
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         time = None if self.time is None else self.time[rows]
         return Rows(self.y[rows], self.classes, self.units[rows], time, weights_of(self.weights, rows))
 

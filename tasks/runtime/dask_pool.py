@@ -120,7 +120,7 @@ class DaskPool:
         """So that those that join late get work, and so that none at all is not waited on for ever."""
         try:
             threads = sum(self._client.nthreads(callback_timeout=self._patience).values())
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             raise self._scheduler_gone() from None
         if threads:
             self.size, self._last_worked = threads, time.monotonic()

@@ -137,7 +137,7 @@ class LocalPool:
             try:
                 outcome, worker.job = pickle.loads(worker.pipe.recv_bytes()), None
                 return outcome
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 self._retire(worker)
                 cause = ", perhaps for lack of memory" if worker.process.exitcode == -signal.SIGKILL else ""
                 return Outcome(

@@ -28,7 +28,7 @@ def run_facts(workspace: Workspace, version: Version) -> RunFacts:
             raise
         try:
             text = mlflow.artifacts.load_text(f"{workspace.located(run.info.artifact_uri)}/findings.json")
-        except (MlflowException, OSError):
+        except MlflowException, OSError:
             text = "[]"
     data = run.inputs.dataset_inputs[0].dataset if run.inputs.dataset_inputs else None
     return RunFacts(

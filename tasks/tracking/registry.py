@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 CHAMPION = "champion"
 
 
-def _reader(workspace: Workspace) -> "SqlReader | ClientReader":
+def _reader(workspace: Workspace) -> SqlReader | ClientReader:
     if workspace.is_local and (direct := SqlReader(workspace.database)).usable:
         return direct
     from tasks.tracking.client_reader import ClientReader

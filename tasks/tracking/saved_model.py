@@ -1,6 +1,7 @@
 """A registered model's folder, read with no need of MLflow."""
 
 import json
+import re
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from schemas.errors import InputError, RunError, first_line
 from schemas.model_info import MODEL_FORMAT, ModelInfo
@@ -41,7 +43,7 @@ class SavedModel:
         """Whether even its description is gone or damaged. A model that another tool saved is not."""
         try:
             json.loads((self.folder / "data/foldwise/about.json").read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return (self.folder / "data/foldwise").exists() or not (self.folder / "MLmodel").exists()
         return False
 
@@ -65,6 +67,7 @@ class SavedModel:
         loader = self.info.loader
         sys.path.append(code := str(self.folder / "code"))
         try:
+            self._check_bytecode()
             return import_module(loader)._load_pyfunc(str(self.folder / "data/foldwise"))
         except Exception as error:  # a pickle can fail in any way at all
             which = f"Version {self.version} of {self.name!r}" if self.version else f"The model in {self.folder}"
@@ -73,3 +76,11 @@ class SavedModel:
             ) from error
         finally:
             sys.path.remove(code)
+
+    def _check_bytecode(self) -> None:
+        """The user's own code is pickled as bytecode, which can crash any Python but the one that compiled it."""
+        stated = re.search(r"python_version: '?(\d+\.\d+)", (self.folder / "MLmodel").read_text("utf-8"))
+        if stated and stated[1] != "{}.{}".format(*sys.version_info):
+            with pa.input_stream(self.folder / "data/foldwise/model.pkl", "zstd") as pickled:
+                if b"\x8c\x08CodeType" in pickled.read():
+                    raise ValueError(f"it holds your own code, compiled for Python {stated[1]}, and runs only there")

@@ -32,7 +32,7 @@ class Workspace:
         self._artifacts_were = self._recorded()
 
     @classmethod
-    def existing(cls, folder: Path) -> "Workspace":
+    def existing(cls, folder: Path) -> Workspace:
         """For commands that only use what is there. It writes nothing, so the folder may be read-only."""
         workspace = cls(folder)
         if workspace.is_local and not workspace.database.exists():
@@ -40,7 +40,7 @@ class Workspace:
         return workspace
 
     @classmethod
-    def open(cls, folder: Path, create: bool = True) -> "Workspace":
+    def open(cls, folder: Path, create: bool = True) -> Workspace:
         workspace = cls(folder)
         if not (create or workspace._marker.exists() or workspace.database.exists()):
             raise workspace._absent()

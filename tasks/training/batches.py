@@ -42,16 +42,16 @@ class Batch:
     y_stop: np.ndarray | None = None
     weights_stop: np.ndarray | None = None
 
-    def through(self, transform: Callable[[np.ndarray], np.ndarray]) -> "Batch":
+    def through(self, transform: Callable[[np.ndarray], np.ndarray]) -> Batch:
         return replace(self, X=transform(self.X), X_stop=None if self.X_stop is None else transform(self.X_stop))
 
-    def with_target(self, transform: Callable[[np.ndarray], np.ndarray]) -> "Batch":
+    def with_target(self, transform: Callable[[np.ndarray], np.ndarray]) -> Batch:
         return replace(self, y=transform(self.y), y_stop=None if self.y_stop is None else transform(self.y_stop))
 
-    def take(self, rows: np.ndarray) -> "Batch":
+    def take(self, rows: np.ndarray) -> Batch:
         return replace(self, X=self.X[rows], y=self.y[rows], weights=weights_of(self.weights, rows))
 
-    def drawn(self, classes: int, seed: int, most: int | None = None) -> "Batch":
+    def drawn(self, classes: int, seed: int, most: int | None = None) -> Batch:
         """With copies in place of weights."""
         if self.weights is None:
             return self

@@ -35,7 +35,7 @@ class FitStore:
                 os.utime(file.fileno())
                 fit = pickle.load(file)
                 return pickle.loads(pa.decompress(*pickle.load(file), "zstd")) if pipeline else fit
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             return None
 
     def drop_spare_pipelines(self) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf
-from typing import TypeVar
 
 from schemas.results import Status
 from tasks.metrics.out_of_fold import OutOfFold
@@ -58,10 +57,7 @@ class Trial:
         return TrialResult(self.candidate, self.label, self.cost, dict(self.fits), self.status, self.reason, self.tuned)
 
 
-AnyTrial = TypeVar("AnyTrial", Trial, TrialResult)
-
-
-def contenders(field: dict[AnyTrial, OutOfFold]) -> dict[AnyTrial, OutOfFold]:
+def contenders[AnyTrial: (Trial, TrialResult)](field: dict[AnyTrial, OutOfFold]) -> dict[AnyTrial, OutOfFold]:
     """Without the tuned twins that do not beat their model's untuned best: they would only add chances to be lucky."""
     untuned = sorted((trial for trial in field if not trial.tuned), key=lambda trial: field[trial].merit)
     bars = {trial.candidate.model.name: field[trial].merit for trial in untuned}

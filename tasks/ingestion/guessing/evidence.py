@@ -75,7 +75,7 @@ class Tally:
     encoded: Encoded
 
     @classmethod
-    def of(cls, cells: pd.Series, text: pa.Array, missing: frozenset[str]) -> "Tally":
+    def of(cls, cells: pd.Series, text: pa.Array, missing: frozenset[str]) -> Tally:
         codes, untrimmed = distinct(text)
         values, counts = pc.utf8_trim_whitespace(untrimmed), np.bincount(codes + 1, minlength=len(untrimmed) + 1)[1:]
         blanks = frozenset(pc.utf8_lower(values.filter(is_one_of(values, DOUBTFUL_BLANKS))).to_pylist())

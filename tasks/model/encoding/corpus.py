@@ -30,7 +30,7 @@ class Corpus:
         return self.words.shape[0]
 
     @classmethod
-    def of(cls, texts: Sequence[str], most_words: int, embeddings: np.ndarray | None = None) -> "Corpus":
+    def of(cls, texts: Sequence[str], most_words: int, embeddings: np.ndarray | None = None) -> Corpus:
         """Reads the first `most_words` of each text."""
         vocabulary: dict[str, int] = {}
         found, lengths = [np.empty(0, np.int32)], [0]
@@ -48,7 +48,7 @@ class Corpus:
         return cls(_counts(tokens, ends, len(spelt)), _slots(hashes), _grams(spelt), pairs, embeddings)
 
     @classmethod
-    def joined(cls, corpora: Sequence["Corpus"]) -> "Corpus":
+    def joined(cls, corpora: Sequence[Corpus]) -> Corpus:
         """Their texts, one corpus after another."""
         embeddings = [corpus.embeddings for corpus in corpora if corpus.embeddings is not None]
         return cls(
@@ -65,7 +65,7 @@ class Corpus:
         matrices = [(matrix.data, matrix.indices, matrix.indptr) for matrix in (self.words, self.grams, self.pairs)]
         return [*chain.from_iterable(matrices), self.slots, *([] if self.embeddings is None else [self.embeddings])]
 
-    def take(self, texts: np.ndarray) -> "Corpus":
+    def take(self, texts: np.ndarray) -> Corpus:
         """These texts alone, and the words that they use."""
         words = self.words[texts]
         used = np.flatnonzero(np.bincount(words.indices, minlength=words.shape[1]))
@@ -86,16 +86,16 @@ class Texts:
     corpus: Corpus
 
     @classmethod
-    def stack(cls, parts: Sequence["Texts"]) -> "Texts":
+    def stack(cls, parts: Sequence[Texts]) -> Texts:
         corpora = {id(part.corpus): part.corpus for part in parts}
         starts = dict(zip(corpora, np.cumsum([0, *map(len, corpora.values())]), strict=False))
         codes = np.concatenate([part.codes + starts[id(part.corpus)] for part in parts])
         return cls(codes, parts[0].corpus if len(corpora) == 1 else Corpus.joined(list(corpora.values())))
 
-    def take(self, rows: np.ndarray | slice) -> "Texts":
+    def take(self, rows: np.ndarray | slice) -> Texts:
         return Texts(self.codes[rows], self.corpus)
 
-    def compact(self) -> "Texts":
+    def compact(self) -> Texts:
         """Without the texts that no row has."""
         used, codes = np.unique(self.codes, return_inverse=True)
         return self if len(used) == len(self.corpus) else Texts(codes, self.corpus.take(used))

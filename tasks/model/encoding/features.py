@@ -31,11 +31,11 @@ class Features:
         return len(self.values)
 
     @classmethod
-    def stack(cls, parts: Sequence["Features"]) -> "Features":
+    def stack(cls, parts: Sequence[Features]) -> Features:
         texts = zip(*(part.texts for part in parts), strict=True)
         return cls(np.vstack([part.values for part in parts]), tuple(map(Texts.stack, texts)))
 
-    def take(self, rows: np.ndarray | slice) -> "Features":
+    def take(self, rows: np.ndarray | slice) -> Features:
         return Features(self.values[rows], tuple(texts.take(rows) for texts in self.texts))
 
 

@@ -51,7 +51,7 @@ class OrdinalEncoder:
         self.names += words
         return self._assemble(features, encoded)
 
-    def followed_by(self, names: list[str]) -> "OrdinalEncoder":
+    def followed_by(self, names: list[str]) -> OrdinalEncoder:
         """The same encoder, as the description of its matrix with these numeric columns after it."""
         longer = copy(self)
         longer.names = [*self.names, *names]

@@ -23,7 +23,7 @@ class Targets:
     @classmethod
     def of(
         cls, y: np.ndarray, classes: int, parts: np.ndarray, ordered: bool = False, weights: np.ndarray | None = None
-    ) -> "Targets":
+    ) -> Targets:
         """`ordered` parts follow each other in time, and each learns from the earlier ones alone."""
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
         if classes > 2:
@@ -35,14 +35,14 @@ class Targets:
         return cls(values - np.average(values, axis=0, weights=weights), weights, parts, visible, classes)
 
     @classmethod
-    def none(cls, rows: int) -> "Targets":
+    def none(cls, rows: int) -> Targets:
         return cls.of(np.zeros(rows), 0, np.zeros(rows))
 
     @property
     def outputs(self) -> int:
         return self.values.shape[1]
 
-    def take(self, rows: np.ndarray | slice) -> "Targets":
+    def take(self, rows: np.ndarray | slice) -> Targets:
         return Targets(self.values[rows], self.weights[rows], self.parts[rows], self.visible, self.classes)
 
     @property

@@ -23,7 +23,7 @@ def read_vector(cell: Any) -> np.ndarray | None:
                 return None
             cell = cell[1:-1].replace("null", "nan").replace("None", "nan").replace(",", " ").split()
         numbers = np.asarray(cell, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return numbers if numbers.ndim == 1 else None
 
