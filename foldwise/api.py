@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import time
@@ -106,14 +107,31 @@ def _in_own_process(command: str, data: Any, options: dict[str, Any]) -> dict[st
     with progress_line() as show, open(reading, encoding="utf-8") as lines:
         (watcher := Thread(target=lambda: [show(line.rstrip()) for line in lines], daemon=True)).start()
         try:
-            program = [sys.executable, "-P", "-m", "foldwise.job", str(writing)]
-            done = subprocess.run(program, input=job, capture_output=True, pass_fds=[writing])
+            status, answer, errors = _run_job(job, writing)
         finally:
             os.close(writing)
             watcher.join()
-    if done.returncode:
-        message = done.stderr.decode(errors="replace").strip().removeprefix("Error: ")
-        raise (InputError if done.returncode == 2 else RunError)(
-            message or f"Stopped with exit status {done.returncode}."
-        )
-    return pickle.loads(done.stdout)
+    if status:
+        message = errors.decode(errors="replace").strip().removeprefix("Error: ")
+        raise (InputError if status == 2 else RunError)(message or f"Stopped with exit status {status}.")
+    return pickle.loads(answer)
+
+
+def _run_job(job: bytes, progress: int) -> tuple[int, bytes, bytes]:
+    """The process's exit status, output and errors. A first Ctrl-C is passed on, since a search may still answer."""
+    program, pipe = [sys.executable, "-P", "-m", "foldwise.job", str(progress)], subprocess.PIPE
+    # In a session of its own, it gets each Ctrl-C once: from here, and not from the terminal too.
+    with subprocess.Popen(
+        program, stdin=pipe, stdout=pipe, stderr=pipe, pass_fds=[progress], start_new_session=True
+    ) as process:
+        try:
+            try:
+                answer, errors = process.communicate(job)
+            except KeyboardInterrupt:
+                process.send_signal(signal.SIGINT)
+                answer, errors = process.communicate()
+                if process.returncode:
+                    raise
+        finally:
+            process.kill()
+    return process.returncode, answer, errors

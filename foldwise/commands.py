@@ -1,6 +1,7 @@
 """What each command does. Imports are inside the functions, so that a command pays only for what it uses."""
 
 import json
+import signal
 import sys
 import time
 from argparse import Namespace
@@ -23,6 +24,8 @@ def _finish(arguments: Namespace, result: Any, show: Callable[[Any], None]) -> N
         print(result.model_dump_json(ensure_ascii=True))
     else:
         show(result)
+    if getattr(result, "interrupted", False):
+        raise SystemExit(128 + signal.SIGINT)
     if not all(gate.passed for gate in getattr(result, "gates", [])):
         raise SystemExit(_GATE_FAILED)
 

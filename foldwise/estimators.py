@@ -106,6 +106,8 @@ class _Search(BaseEstimator):
         self.result_ = Result(
             {"metric": metric, "leaderboard": rows, "verdict": evaluation.verdict, "findings": findings}
         )
+        if evaluation.search.interrupted:
+            warnings.warn(str(evaluation.search.ending), stacklevel=3)
         for finding in findings:
             if finding["code"] in _WARNED:
                 warnings.warn(finding["message"], stacklevel=3)

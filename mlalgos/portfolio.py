@@ -24,6 +24,9 @@ STAND_IN_MODEL = "lightgbm"
 STAND_IN_SETTINGS = {"n_estimators": 20, "learning_rate": 0.25, "num_leaves": 40, "min_child_samples": 4, "max_bin": 63}
 # The same model, beside the quickest one, looks for a change of rule.
 WATCHING_SETTINGS = {"n_estimators": 50, "learning_rate": 0.15, "num_leaves": 15, "max_bin": 63}
+# And learns from the members of a blend. Large leaves keep it from telling the folds apart.
+STACKING_MODEL = "lightgbm"
+STACKING_SETTINGS = {"n_estimators": 150, "learning_rate": 0.04, "min_child_samples": 60, "colsample_bytree": 0.8}
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ class Row:
     plain: bool = False  # it is given none
 
     def turn(self, problem: Problem) -> int | None:
-        if not MODELS[self.model].path(problem.shape.classes > 0) or not self.when(problem):
+        method = MODELS[self.model]
+        if not method.path(problem.shape.classes > 0) or not method.installed or not self.when(problem):
             return None
         if self.codes and not problem.has_codes:
             return None
@@ -85,6 +89,11 @@ def _has_text(problem: Problem) -> bool:
 def _represented_without_words(problem: Problem) -> bool:
     """Among a thousand word counts the plain trees are slow, and far behind."""
     return bool(problem.representations) and not problem.has_text
+
+
+def _mostly_unlabelled(problem: Problem) -> bool:
+    """With fewer, they could add little to what the labelled rows show."""
+    return problem.shape.unlabelled >= problem.shape.rows / 2
 
 
 def _skewed(problem: Problem) -> bool:
@@ -145,6 +154,23 @@ def _shallow(problem: Problem) -> Params:
     return {"num_leaves": 12, **_few_columns(problem)}
 
 
+def _deep(problem: Problem) -> Params:
+    return {
+        **_randomised(problem),
+        "num_leaves": 200,
+        "colsample_bytree": round(min(0.6, 100 / problem.shape.width), 3),
+    }
+
+
+def _shallow_among_means(problem: Problem) -> Params:
+    return {**_among_means(problem), "num_leaves": 7, "learning_rate": 0.06}
+
+
+def _deep_among_means(problem: Problem) -> Params:
+    share = round(min(0.3, 25 / problem.shape.width), 3)
+    return {**_among_means(problem), "num_leaves": 100, "colsample_bytree": share, "learning_rate": 0.03}
+
+
 def _larger_leaves(problem: Problem) -> Params:
     """Larger leaves rank the rows that are far from any rare one, where pure leaves give them all zero."""
     share = round(min(0.4, 20 / problem.shape.width), 3)
@@ -168,6 +194,9 @@ PORTFOLIO = (
     Row("naive_bayes",      30,   30,   30,   when=_has_text, plain=True),
     Row("lightgbm",         35,   35,   None, when=_represented_without_words, plain=True),
     Row("lightgbm",         40,   40,   None, _ordinal),
+    Row("self_training",    44,   115,  44,   when=_mostly_unlabelled),
+    Row("self_training",    45,   125,  45,   {"base": "logistic"}, when=_mostly_unlabelled),
+    Row("self_training",    55,   145,  55,   {"base": "extra_trees"}, when=_mostly_unlabelled),
     Row("gaussian_process", 50,   50,   40,   when=_moderate),
     Row("lightgbm",         60,   90,   90,   _rotated),
     Row("logistic",         70,   70,   110,  {"C": 0.1}, encoding="bent"),
@@ -183,10 +212,23 @@ PORTFOLIO = (
     Row("svm",              160,  None, 120,  {"C": 2.0}, encoding="ranked", when=_small),
     Row("random_forest",    170,  150,  130,  {"min_samples_leaf": 3}),
 )
+# For a search against the clock, once the rows above have had their turn. Each errs in another way than they do.
+LATER = (
+    Row("catboost",         10,   10,   None),
+    Row("lightgbm",         20,   20,   None, _deep),
+    Row("lightgbm",         30,   30,   None, _deep_among_means, codes=True),
+    Row("periodic_network", 40,   40,   40,   {"dropout": 0.25, "frequency": 0.1}, codes=True),
+    Row("extra_trees",      50,   50,   50,   {"min_samples_leaf": 3}, codes=True),
+    Row("lightgbm",         60,   60,   None, _shallow_among_means, codes=True),
+    Row("catboost",         70,   70,   None, codes=True),
+    Row("periodic_network", 80,   80,   20,   {"frequency": 0.1}, encoding="ranked"),
+    Row("knn",              90,   90,   90,   {"weights": "distance"}, encoding="ranked"),
+    Row("mlp",              100,  100,  30,   encoding="ranked"),
+)
 # fmt: on
 
 
-def rows_for(problem: Problem) -> list[Row]:
+def rows_for(problem: Problem, later: bool = False) -> list[Row]:
     """The rows that apply, in their turn."""
-    turns = [(turn, row) for row in PORTFOLIO if (turn := row.turn(problem)) is not None]
+    turns = [(turn, row) for row in (LATER if later else PORTFOLIO) if (turn := row.turn(problem)) is not None]
     return [row for _, row in sorted(turns, key=lambda pair: pair[0])]

@@ -110,6 +110,7 @@ class RunResult(Record):
     version: int
     segments: list[Segment] = []
     refit: bool = False  # the saved model was fitted again on all the rows
+    interrupted: bool = False  # Ctrl-C ended the search, and this is the best so far
     gates: list[Gate] = []
     promoted: bool
     promotion: str

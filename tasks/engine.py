@@ -1,9 +1,7 @@
 """The steps from a checked table to a tested model. They need neither Prefect nor MLflow."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
@@ -51,7 +49,7 @@ def read_dataset(settings: Settings) -> Dataset:
 def fit(settings: Settings) -> Evaluation:
     """From the source to the model, keeping nothing on disk."""
     data = read_dataset(settings)
-    deadlines = Deadlines(time.monotonic() + (settings.time_limit or inf))
+    deadlines = Deadlines.after(settings.time_limit)
     training = prepare(data, settings, deadlines)
     with TemporaryDirectory(prefix="foldwise-") as fits, workers(training.fitter, settings, Path(fits)) as runner:
         return train(training, runner, settings, deadlines)
@@ -85,10 +83,10 @@ def train(
     segments = list(dict.fromkeys(column_named(name, training.data.columns, "--segment") for name in settings.segment))
     searched = stage("train", search)(training, runner, settings, deadlines)
     blend, simplest = not settings.exhaustive, settings.choose == "simplest"
-    leaderboard = stage("rank", rank)(searched.trials, training.scorer, blend, simplest)
-    may_average = settings.split == "kfold" and not settings.exhaustive
+    stacked_on = training.fitter if searched.stacks else None
+    leaderboard = stage("rank", rank)(searched.trials, training.scorer, blend, simplest, stacked_on)
     members, pictured = leaderboard.winner.members, leaderboard.readable()
-    fitted = stage("refit", refit)(members, pictured, runner, may_average, deadlines.refit())
+    fitted = stage("refit", refit)(members, pictured, runner, settings, deadlines.refit())
     cautious = stage("cautious", cautious_scores)(training, leaderboard)
     evaluation = stage("evaluate", evaluate)(training, searched, leaderboard, fitted, cautious, settings)
     evaluation = stage("ranges", with_ranges)(evaluation)

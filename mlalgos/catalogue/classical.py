@@ -48,9 +48,27 @@ def _periodic_defaults(shape: Shape) -> Params:
     return {"dropout": 0.15, "weight_decay": 0.02, "steps": 1_500}
 
 
+def _longer_network(shape: Shape, params: Params) -> Params:
+    steps = params.get("steps", 3_000)
+    if steps > 10_000 or shape.rows < 1_000:
+        return {}
+    wider = {"hidden": (256, 256, 256)} if steps > 5_000 else {}
+    return {"steps": 3 * steps, "patience": steps // 3, **wider}
+
+
+def _longer_process(shape: Shape, params: Params) -> Params:
+    return {"steps": 200} if params["steps"] < 200 else {}
+
+
 def _periodic(shape: Shape, params: Params) -> Work:
-    steps = min(params.get("steps", 3_000), 200 + shape.rows * shape.outputs**0.5 / 10)
+    steps = min(params.get("steps", 3_000), 200 + shape.rows * shape.outputs**0.5 / 10 + 3 * params.get("patience", 0))
     return {"steps": steps, "units": steps * sum(params.get("hidden", (128, 128))), "columns": steps * shape.width}
+
+
+def _self_training(shape: Shape, params: Params) -> float:
+    rows = params.get("rounds", 5) * (shape.rows + shape.unlabelled / 2)
+    each = 4e-6 * shape.width**0.5 if params.get("base") == "extra_trees" else 1e-7 * shape.width * shape.outputs**0.5
+    return 0.03 + rows * each
 
 
 def _inconsistency(learner: Any) -> str | None:
@@ -133,6 +151,7 @@ ENTRIES = (
         **for_both("mlalgos.kernels.gaussian_process.GaussianProcess{}"),
         space={"warp": Span(0.2, 2.0), "mix": Span(0.2, 1.5), "objective": ("leave_one_out", "evidence")},
         defaults=_process_defaults,
+        slower=_longer_process,
         cost=Cost("gaussian_process", _process),
         max_rows=40_000,
         max_width=1_000,
@@ -159,6 +178,7 @@ ENTRIES = (
         **for_both("mlalgos.neural.periodic_network.PeriodicNetwork{}"),
         defaults=_periodic_defaults,
         space={"dropout": Span(0.02, 0.4), "frequency": Span(0.05, 2.0), "weight_decay": Span(0.002, 0.03)},
+        slower=_longer_network,
         cost=Cost("periodic_network", _periodic),
         max_rows=200_000,
         scales_target=True,
@@ -166,6 +186,17 @@ ENTRIES = (
         complexity=9,
         loss_curve=attrgetter("loss_curve_"),
         time_limited=attrgetter("time_limited_"),
+    ),
+    Method(
+        "self_training",
+        "Also learns from the rows whose target is blank. For few labels, and classes that lie apart.",
+        classifier="mlalgos.semi_supervised.self_training.SelfTrainingClassifier",
+        space={"base": ("logistic", "lda", "extra_trees"), "share": Span(0.3, 1.0, log=False)},
+        cost=_self_training,
+        max_rows=20_000,
+        max_width=2_000,
+        semi_supervised=True,
+        complexity=6,
     ),
     Method(
         "find_s",

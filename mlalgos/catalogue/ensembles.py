@@ -5,6 +5,7 @@ from operator import attrgetter, methodcaller
 
 from mlalgos.catalogue.method import Cost, Method, Params, Shape, Span, Work, for_both
 from mlalgos.trees.lightgbm_names import names_an_objective, settable_names
+from mlalgos.trees.rounds import most_rounds
 
 MANY_CLASSES = 8  # boosting grows a tree for each, and from about here falls behind a network
 
@@ -29,11 +30,24 @@ def _forest_defaults(shape: Shape) -> Params:
 
 
 def _forest(shape: Shape, params: Params) -> Work:
-    rows, share = _tree_sample(shape.rows), params["max_features"]
+    rows, share = params.get("max_samples"), params["max_features"]
+    rows = shape.rows if rows is None else _tree_sample(shape.rows)
     tried = shape.width * share if isinstance(share, float) else shape.width**0.5
     trees = params["n_estimators"]
     sorting = trees * rows * log2(rows + 1) * (1 + shape.classes / 30)
     return {"trees": trees, "rows": trees * shape.rows, "sorting": sorting, "splits": sorting * tried}
+
+
+def _larger_forest(shape: Shape, params: Params) -> Params:
+    if params["n_estimators"] >= 300:
+        return {}
+    whole = {"max_samples": None, "min_samples_leaf": 2} if shape.rows <= 60_000 and "max_samples" in params else {}
+    return {"n_estimators": 300 if not whole else 200, **whole}
+
+
+def _smaller_steps(shape: Shape, params: Params) -> Params:
+    rate = params["learning_rate"]
+    return {"learning_rate": round(rate / 3, 4)} if rate >= 0.025 and not params.get("n_estimators") else {}
 
 
 def _lightgbm_defaults(shape: Shape) -> Params:
@@ -50,7 +64,7 @@ def _boosting(shape: Shape, params: Params) -> Work:
     rounds = (4 + shape.rows**0.5 / 12) / params["learning_rate"] * (1 if shape.classes else 3)
     leaves = min(params.get("num_leaves", 31), shape.rows / 2 / params.get("min_child_samples", 20) + 1)
     columns = (shape.width + params.get("crosses", 0) + params.get("rotations", 0)) * params.get("colsample_bytree", 1)
-    rounds = min(rounds * (1.7 if params.get("extra_trees") else 1), 2000)
+    rounds = min(rounds * (1.7 if params.get("extra_trees") else 1), most_rounds(params["learning_rate"]))
     trees, crossed = rounds * shape.outputs * (1.1 if shape.rows < 5000 else 0.9), bool(params.get("crosses"))
     return {
         "crosses": crossed,
@@ -98,6 +112,7 @@ ENTRIES = (
         **for_both("mlalgos.trees.forests.RandomForest{}"),
         defaults=_forest_defaults,
         space=_FOREST_SPACE,
+        slower=_larger_forest,
         encoding="codes",
         cost=Cost("random_forest", _forest),
         averaged=True,
@@ -110,6 +125,7 @@ ENTRIES = (
         **for_both("mlalgos.trees.forests.ExtraTrees{}"),
         defaults=_forest_defaults,
         space=_FOREST_SPACE,
+        slower=_larger_forest,
         encoding="codes",
         cost=Cost("extra_trees", _forest),
         averaged=True,
@@ -157,6 +173,7 @@ ENTRIES = (
             "reg_lambda": Span(0.01, 30.0),
             "extra_trees": (False, True),
         },
+        slower=_smaller_steps,
         encoding="codes",
         more_keys=settable_names,
         cost=Cost("lightgbm", _boosting),
@@ -167,6 +184,7 @@ ENTRIES = (
         complexity=8,
         refusal=methodcaller("refusal"),
         loss_curve=attrgetter("loss_curve_"),
+        rounds=lambda trees: {"n_estimators": trees.rounds_} if trees.loss_curve_ else {},
         time_limited=attrgetter("time_limited_"),
     ),
     Method(
@@ -175,6 +193,7 @@ ENTRIES = (
         **for_both("mlalgos.trees.catboost.CatBoost{}"),
         defaults={"learning_rate": 0.08},
         space={"depth": Span(3, 8), "l2_leaf_reg": Span(1.0, 30.0)},
+        slower=_smaller_steps,
         encoding="codes",
         cost=Cost("catboost", _boosting),
         scales_target=True,

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -44,6 +45,7 @@ class Shape:
     seed: int = 0
     seconds: float | None = None  # for one fit, under a time limit
     contents: Contents = Contents()
+    unlabelled: int = 0  # further rows, whose target is blank
     monotone: tuple[int, ...] = ()  # 1, -1 or 0 for each column; empty where no direction is promised
 
     @property
@@ -87,12 +89,15 @@ class Method:
     regressor: str | None = None
     defaults: Params | Callable[[Shape], Params] = field(default_factory=dict)
     space: Mapping[str, Span | tuple[Any, ...]] = field(default_factory=dict)
+    # From its settings to those that take a few times as long and tend to err less; none, where it has gone far enough.
+    slower: Callable[[Shape, Params], Params] = lambda shape, params: {}
     encoding: Encoding = "scaled"
     # Rough seconds on one core for one fit and its predictions: a guess, or a `Cost` with fitted coefficients.
     cost: Callable[[Shape, Params], float] = lambda shape, params: 2e-8 * shape.cells
     max_rows: int | None = None  # above this, it is fitted on a sample
     max_width: int | None = None  # above this, it is skipped
     binary_only: bool = False
+    semi_supervised: bool = False  # its `fit` takes the rows with no label, as `X_unlabelled`
     precise: bool = False  # needs float64
     scales_target: bool | Callable[[Params], bool] = False
     averaged: bool = False  # the fold models are averaged, not refitted
@@ -111,8 +116,13 @@ class Method:
     refusal: Callable[[Any], str | None] = lambda estimator: None
     # Asked of the fitted estimator.
     loss_curve: Callable[[Any], Sequence[float]] = lambda estimator: ()
+    rounds: Callable[[Any], dict[str, int]] = lambda estimator: {}  # what early stopping found, as a setting
     time_limited: Callable[[Any], bool] = lambda estimator: False  # whether its `seconds` cut the fit short
     remark: Callable[[Any], str | None] = lambda estimator: None  # for its row of the leaderboard
+
+    @property
+    def installed(self) -> bool:
+        return self.extra is None or find_spec(self.extra) is not None
 
     def path(self, classification: bool) -> str | None:
         return self.classifier if classification else self.regressor

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
-Array = np.ndarray
+type Array = np.ndarray
 
 
 @dataclass(frozen=True)

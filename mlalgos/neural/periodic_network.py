@@ -80,6 +80,7 @@ class _PeriodicNetwork(StopsEarly, BaseEstimator):
     """Expects standardised columns and target. It stops on the held-out rows, then finishes with them included.
 
     `frequency` is the spread of the first waves, in turns for each standard deviation. Past `seconds` it stops early.
+    It goes on for 40% more steps than its best, and `patience` more.
     """
 
     def __init__(
@@ -90,6 +91,7 @@ class _PeriodicNetwork(StopsEarly, BaseEstimator):
         learning_rate: float = 0.04,
         weight_decay: float = 0.007,
         steps: int = 3_000,
+        patience: int = 150,
         seconds: float | None = None,
         random_state: int = 0,
     ) -> None:
@@ -99,6 +101,7 @@ class _PeriodicNetwork(StopsEarly, BaseEstimator):
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.steps = steps
+        self.patience = patience
         self.seconds = seconds
         self.random_state = random_state
 
@@ -114,7 +117,7 @@ class _PeriodicNetwork(StopsEarly, BaseEstimator):
         held = slice(first, None, (len(X) - first) // 2_000 + 1)
         most = self.steps if held_out else min(self.steps, _STRETCH + _PASSES * rows // _BATCH)
         best, best_steps, self.time_limited_, self.loss_curve_ = training.average, 0, False, list[float]()
-        while training.steps < min(most, 1.4 * best_steps + 150) and not self.time_limited_:
+        while training.steps < min(most, 1.4 * best_steps + self.patience) and not self.time_limited_:
             training.run(rows, [1] * _STRETCH)
             self.loss_curve_.append(training.loss(held))
             if held_out is None or self.loss_curve_[-1] < min(self.loss_curve_[:-1], default=np.inf) - 1e-5:

@@ -13,10 +13,10 @@ from sklearn.utils.class_weight import compute_sample_weight
 from mlalgos.base import BlanksAllowed, LabelFromProbability, Rows, StopsEarly, row_weights
 from mlalgos.trees.crosses import Crosses, Rotations
 from mlalgos.trees.lightgbm_names import main_names, settable_names
+from mlalgos.trees.rounds import most_rounds
 
 # Below this, the held-out rows are too precious to leave unused, so the model is grown again with them.
 _REGROW_ROWS = 5_000
-_MOST_ROUNDS = 2_000
 _ROUNDS_AT_ONCE, _MANY_ROWS = 16, 200
 _FIXED: dict[str, Any] = {"subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
 _FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
@@ -173,13 +173,14 @@ class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
             )
             callbacks = [stop, first if regrown else last, lightgbm.record_evaluation(history)]
             valid = rows.create_valid(held_out.X, held_out.y, weight=held_out.weights)
-            booster = _grow(params, rows, _MOST_ROUNDS, [valid], callbacks=callbacks)
+            booster = _grow(params, rows, most_rounds(rate), [valid], callbacks=callbacks)
             self.loss_curve_ = next(iter(history["valid_0"].values()))
+            added = row_weights(held_out.X, held_out.weights).sum() / row_weights(train.X, train.weights).sum()
+            # For the held-out rows and the others together.
+            rounds = self.rounds_ = round(booster.best_iteration * (1 + added) * self.overshoot)
             if not regrown:
                 self.trees_, self.time_limited_ = _Trees(booster), last.expired
                 return
-            added = row_weights(held_out.X, held_out.weights).sum() / row_weights(train.X, train.weights).sum()
-            rounds = round(booster.best_iteration * (1 + added) * self.overshoot)
         rounds = rounds or round(8 / rate)
         self.trees_ = _Trees(_grow(params, self._dataset(train.joined(held_out)), rounds, callbacks=[last]))
         self.time_limited_ = first.expired or last.expired

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 
 from mlalgos.base import BlanksAllowed, LabelFromProbability, Rows, StopsEarly, encode_classes
+from mlalgos.trees.rounds import most_rounds
 
 
 class _CatBoost(BlanksAllowed, StopsEarly, BaseEstimator):
@@ -26,11 +27,12 @@ class _CatBoost(BlanksAllowed, StopsEarly, BaseEstimator):
             encode_classes(train.y)  # refuses a single class in plain words
         kind = catboost.CatBoostClassifier if is_classifier(self) else catboost.CatBoostRegressor
         quiet = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
-        self.model_ = kind(**self.get_params(), **quiet, iterations=2_000 if held_out else 300, border_count=64)
+        rounds = most_rounds(self.learning_rate) if held_out else 300
+        self.model_ = kind(**self.get_params(), **quiet, iterations=rounds, border_count=64)
         stopping = {}
         if held_out:
             pool = catboost.Pool(held_out.X, held_out.y, weight=held_out.weights)
-            stopping = {"eval_set": pool, "early_stopping_rounds": 40}
+            stopping = {"eval_set": pool, "early_stopping_rounds": max(40, round(3 / self.learning_rate))}
         self.model_.fit(train.X, train.y, sample_weight=train.weights, **stopping)
 
 

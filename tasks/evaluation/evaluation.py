@@ -57,6 +57,7 @@ def evaluate(
     counts = {how: search.counts[how] + fitted.counts[how] for how in search.counts}
     verdict = write_verdict(leaderboard, test, cautious, data.target, training.scorer)
     verdict += _recency_lines(leaderboard.winner, split.change)
+    verdict += [search.ending] if search.ending else []
     findings = [*fitted.findings, *cautious_findings(cautious, training.scorer.metric.name)]
     return Evaluation(training, search, leaderboard, fitted, model, test, cautious, verdict, findings, counts)
 
@@ -72,6 +73,5 @@ def assemble(entry: Entry, training: TrainingSet, pipelines: Pipelines) -> Ensem
     predictions, target, scorer = entry.predictions, training.data.target, training.scorer
     assert predictions is not None
     members = [Member(pipelines[trial], scorer.of(trial).calibrator, weight) for trial, weight in entry.members.items()]
-    return Ensemble(
-        target, members, None if entry.trial else predictions.calibrator, predictions.decision, scorer.floor
-    )
+    calibrator = None if entry.trial else predictions.calibrator
+    return Ensemble(target, members, calibrator, predictions.decision, scorer.floor, entry.stacker)

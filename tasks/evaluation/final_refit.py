@@ -15,6 +15,7 @@ from tasks.training.fit_runner import FitRunner
 from tasks.training.fold_fitter import ALL_ROWS, FoldFitter
 from tasks.training.refit import fit_on_all_rows
 from tasks.training.setup import TrainingSet
+from tasks.training.unlabelled import Unlabelled
 
 
 def fitter_of_all_rows(training: TrainingSet) -> FoldFitter:
@@ -26,7 +27,14 @@ def fitter_of_all_rows(training: TrainingSet) -> FoldFitter:
     # The same folds, so that settings which follow from a fold's size stay as they were tested.
     folds = [Fold(train[fold.train], train[fold.valid]) for fold in searched.folds]
     fitter = FoldFitter(
-        featurizer, featurizer.transform(frame), Rows.of(data), folds, searched.labels, searched.seed, searched.monotone
+        featurizer,
+        featurizer.transform(frame),
+        Rows.of(data),
+        folds,
+        searched.labels,
+        searched.seed,
+        searched.monotone,
+        Unlabelled.of(data, np.arange(len(data.y)), featurizer),
     )
     fitter.row_cap, fitter.fit_seconds = searched.row_cap, searched.fit_seconds
     return fitter

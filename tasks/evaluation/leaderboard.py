@@ -10,13 +10,15 @@ from mlalgos.numerics.weights import weights_of
 from schemas.results import Effect, Row
 from tasks.evaluation.effect import measure_effect
 from tasks.evaluation.representation_gain import representation_effects
-from tasks.metrics.blending import Blender
 from tasks.metrics.bootstrap import Comparison
 from tasks.metrics.out_of_fold import OutOfFold, OutOfFoldScorer
 from tasks.metrics.skill import ONE_SIDED
+from tasks.metrics.stacking import stack
+from tasks.model.stacker import Stacker
 from tasks.runtime.progress import announce
-from tasks.training.candidates import BASELINE, NONE
-from tasks.training.trials import TrialResult, contenders
+from tasks.training.candidates import NONE
+from tasks.training.fold_fitter import FoldFitter
+from tasks.training.trials import TrialResult, blend_of
 
 _STATUS_ORDER = ("finished", "raced_out", "timed_out", "failed", "skipped")
 _MOST_REPRESENTATIVES = 14
@@ -27,6 +29,7 @@ class Entry:
     row: Row
     members: dict[TrialResult, float]  # one trial, or a blend's weights
     predictions: OutOfFold | None
+    stacker: Stacker | None = None
 
     @property
     def trial(self) -> TrialResult | None:
@@ -80,10 +83,17 @@ class Leaderboard:
         return [trial for trial in self.representatives() if trial.candidate.charts]
 
 
-def rank(trials: Sequence[TrialResult], scorer: OutOfFoldScorer, blend: bool, prefer_simple: bool) -> Leaderboard:
+def rank(
+    trials: Sequence[TrialResult],
+    scorer: OutOfFoldScorer,
+    blend: bool,
+    prefer_simple: bool,
+    stacked_on: FoldFitter | None = None,
+) -> Leaderboard:
+    """Given the training rows as `stacked_on`, the blend is stacked where that gains."""
     announce("Weighing the results", 1.0)
     entries = [_entry(trial, scorer) for trial in trials]
-    blended = _blend(entries) if blend else None
+    blended = _blend(trials, scorer, stacked_on) if blend else None
     entries += [blended] if blended else []
     # On a draw, the simpler model leads.
     entries.sort(
@@ -172,19 +182,19 @@ def _scored(row: Row, members: dict[TrialResult, float], predictions: OutOfFold)
     return Entry(row.model_copy(update=scores), members, predictions)
 
 
-def _blend(entries: list[Entry]) -> Entry | None:
-    finished = {e.trial: e.predictions for e in entries if e.trial and e.predictions and e.row.status == "finished"}
-    field = contenders({trial: own for trial, own in finished.items() if trial.candidate != BASELINE})
-    if len({trial.candidate.model.name for trial in field}) < 2:
+def _blend(trials: Sequence[TrialResult], scorer: OutOfFoldScorer, fitter: FoldFitter | None) -> Entry | None:
+    kinds = {trial.candidate.model.name for trial in trials if trial.status == "finished"} - {BASELINE_MODEL}
+    if len(kinds) < 2 or not (found := blend_of(trials, scorer)) or len(found[0]) < 2:
         return None
-    blender = Blender(list(field.values()))
-    members = {trial: float(weight) for trial, weight in zip(field, blender.weights(), strict=True) if weight}
-    if len(members) < 2:
-        return None
-    members = dict(sorted(members.items(), key=lambda member: -member[1]))
+    members, predictions = found[0], found[1].crossed()
     weights = {trial.label: weight for trial, weight in members.items()}
     row = Row(label="blend", model="blend", resampler="none", reducer="none", params=weights, status="finished")
-    return _scored(row, members, blender.crossed())
+    if fitter:
+        numeric = [place for place in range(len(fitter.featurizer.names)) if place not in fitter.featurizer.levels]
+        if stacked := stack(predictions, [scorer.of(trial) for trial in members], fitter.features.values, numeric):
+            row = row.model_copy(update={"reason": f"stacked, with {stacked[1].share:.0%} of the answer from trees"})
+            return replace(_scored(row, members, stacked[0]), stacker=stacked[1])
+    return _scored(row, members, predictions)
 
 
 def _effects(entries: list[Entry], comparison: Comparison) -> list[Effect]:

@@ -31,7 +31,7 @@ def write_verdict(
     winner, metric = leaderboard.winner, scorer.metric.name
     row, finished = winner.row, [entry for entry in leaderboard.entries if entry.row.status == "finished"]
     baseline = next(entry.row for entry in finished if entry.row.model == BASELINE_MODEL)
-    name = row.label if winner.trial else f"A blend of {len(winner.members)} models"
+    name = row.label if winner.trial else f"A {'stacked ' * bool(winner.stacker)}blend of {len(winner.members)} models"
     how = "won" if winner is finished[0] else f"is the simplest model tied with {finished[0].row.label}"
     lines = []
     if not leaderboard.beats_baseline:

@@ -5,7 +5,7 @@ import numpy as np
 from tasks.metrics.out_of_fold import OutOfFold
 
 _STEPS = 20
-_MOST_MEMBERS = 7  # more gain next to nothing, and each one slows every prediction
+MOST_MEMBERS = 7  # more gain next to nothing, and each one slows every prediction
 _CELLS = 400_000
 _SPREAD = 60  # rows' worth of error, charged for the sum of the squared weights
 
@@ -34,8 +34,13 @@ class Blender:
         counts = np.zeros(len(products))
         for _ in range(_STEPS):
             losses = 2 * counts @ products + products.diagonal()
-            counts[np.where((counts > 0) | (np.count_nonzero(counts) < _MOST_MEMBERS), losses, np.inf).argmin()] += 1
+            counts[np.where((counts > 0) | (np.count_nonzero(counts) < MOST_MEMBERS), losses, np.inf).argmin()] += 1
         return counts / _STEPS
+
+    def error(self) -> float:
+        """The blend's sum of squared errors, each section of rows under weights that were fitted without it."""
+        by_section = ((self.weights(section), products) for section, products in self._products.items())
+        return float(sum(weights @ products @ weights for weights, products in by_section))
 
     def crossed(self) -> OutOfFold:
         """The blend's predictions, each section of rows under weights that were fitted without it."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from schemas.errors import InputError, unknown
 
-Array = np.ndarray
+type Array = np.ndarray
 _COARSE_SLOTS = 2_048
 
 

@@ -55,6 +55,9 @@ class OutOfFoldScorer:
             self._known[key] = OutOfFold(self, chosen, self.bounded(raw), trial.candidate)
         return self._known[key]
 
+    def forget(self, trial: FoldFits) -> None:
+        self._known = {key: known for key, known in self._known.items() if key[0] != trial.candidate.key}
+
 
 class OutOfFold:
     """One candidate's predictions on some folds, end to end. Calibration and labels wait until needed."""

@@ -12,6 +12,7 @@ from tasks.model.calibration import Calibrator
 from tasks.model.decision import Decision
 from tasks.model.encoding.features import Features
 from tasks.model.pipeline import Pipeline
+from tasks.model.stacker import Stacker
 
 _BLOCK_CELLS = 400_000
 _THREADED_ROWS, _MOST_THREADS = 200, 5
@@ -31,6 +32,7 @@ class Ensemble:
     calibrator: Calibrator | None  # of a blend
     decision: Decision
     floor: float | None = None  # the least number that a member may predict
+    stacker: Stacker | None = None
 
     def uses(self, representation: str) -> bool:
         return any(representation in member.pipelines[0].representations for member in self.members)
@@ -60,11 +62,14 @@ class Ensemble:
             for found in (threads.map if len(features) >= _THREADED_ROWS else map)(answers, folds.values()):
                 for index, values in found:
                     sums[index] = sums[index] + values
-        blend: Any = 0.0
+        means = []
         for member, total in zip(self.members, sums, strict=True):
             mean = total / len(member.pipelines)
             mean = mean if self.floor is None else np.maximum(mean, self.floor)
-            blend = blend + member.weight * (member.calibrator(mean) if member.calibrator else mean)
+            means.append(member.calibrator(mean) if member.calibrator else mean)
+        blend: Any = sum(member.weight * mean for member, mean in zip(self.members, means, strict=True))
+        if self.stacker:
+            blend = self.stacker(blend, means, features.values, self.floor)
         return self.calibrator(blend) if self.calibrator else blend
 
     def outputs(self, features: Features, as_written: bool = False) -> dict[str, np.ndarray]:

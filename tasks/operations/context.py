@@ -1,8 +1,6 @@
 """What is known of a run before it reads a row."""
 
-import time
 from dataclasses import dataclass, replace
-from math import inf
 
 from schemas.results import RunResult
 from schemas.settings import ExploreSettings, Settings
@@ -35,7 +33,7 @@ class RunContext:
 def look_up(settings: Settings, scheduled: bool, started: float | None, snapshot: Snapshot | None) -> RunContext:
     check_names(settings)
     workspace, name = Workspace.open(settings.workspace), settings.model_name
-    deadlines = Deadlines((started or time.monotonic()) + (settings.time_limit or inf))
+    deadlines = Deadlines.after(settings.time_limit, started, attended=not scheduled)
     # The store first, so that waiting for it does not run a query again.
     check_store(workspace, name)
     snapshot = snapshot or take_snapshot(settings)

@@ -63,6 +63,8 @@ def _on_its_own(evaluation: Evaluation, gates: list[Gate], settings: Settings) -
     """The decision, where it does not depend on the champion."""
     if failed := [gate.message for gate in gates if not gate.passed]:
         return Promotion(False, "; ".join(failed))
+    if evaluation.search.interrupted:
+        return Promotion(False, "the search was stopped by Ctrl-C")
     if settings.promote != "if_better":
         return Promotion(settings.promote == "always", f"--promote {settings.promote} was given")
     if not evaluation.leaderboard.beats_baseline:

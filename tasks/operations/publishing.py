@@ -55,7 +55,8 @@ def publish(
             if promotion.promoted:
                 run.keep_decision(asdict(promotion))
                 make_champion(workspace, name, version, in_the_past(result.promotion))
-    remember(workspace, context.key, result)
+    if not result.interrupted:
+        remember(workspace, context.key, result)
     return result
 
 
@@ -121,6 +122,7 @@ def _result(
         cautious=list(evaluation.cautious),
         segments=list(evaluation.segments),
         refit=evaluation.refitted,
+        interrupted=evaluation.search.interrupted,
         gates=gates,
         promoted=promotion.promoted,
         promotion=promotion.reason,

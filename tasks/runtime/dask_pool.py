@@ -63,7 +63,7 @@ class DaskPool:
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler with workers answers at {address}: {error}") from None
         self._address, self._patience, self.size = address, patience, 1
-        self._last_worked = time.monotonic()
+        self._last_worked, self._running = time.monotonic(), dict[Any, Job]()
         self._count_workers()
         # Submitted and not scattered, so that the scheduler can make it again when a worker is lost.
         self._table = self._client.submit(_Table, cloudpickle.dumps(context), key=f"table-{uuid.uuid4().hex}")
@@ -73,6 +73,7 @@ class DaskPool:
 
     def run(self, jobs: Iterable[Job], deadline: float = float("inf")) -> Iterator[tuple[Job, Outcome]]:
         waiting, running = list(jobs), dict[Any, Job]()
+        self._running = running
         self._last_worked = counted = time.monotonic()
         while time.monotonic() < deadline:
             while waiting and len(running) <= self.size:
@@ -85,8 +86,11 @@ class DaskPool:
             if time.monotonic() > counted + _POLL_SECONDS:
                 self._count_workers()
                 counted = time.monotonic()
-        self._client.cancel(list(running))
+        self.cancel()
         yield from ((job, OUT_OF_TIME) for job in [*running.values(), *waiting] if job.wanted())
+
+    def cancel(self) -> None:
+        self._client.cancel(list(self._running))
 
     def _submit(self, job: Job) -> Any:
         self._check_scheduler()

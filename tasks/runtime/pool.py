@@ -43,6 +43,9 @@ class Pool(Protocol):
 
     def run(self, jobs: Iterable[Job], deadline: float = ...) -> Iterator[tuple[Job, Outcome]]: ...
 
+    def cancel(self) -> None:
+        """Give up the jobs of a `run` that was interrupted. The pool can then run others."""
+
     def close(self) -> None: ...
 
 
@@ -155,6 +158,10 @@ class LocalPool:
     def _retire(self, worker: _Worker) -> None:
         self._workers.remove(worker)
         worker.stop()
+
+    def cancel(self) -> None:
+        # An idle worker too may hold half a message.
+        self.close()
 
     def close(self) -> None:
         while self._workers:

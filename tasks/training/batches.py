@@ -148,7 +148,8 @@ class BatchMaker:
         """In parts that keep groups and copies whole; under `--time`, in the order of each one's last row."""
         rows = self._rows.take(train)
         if rows.time is None:
-            parts = pd.util.hash_array(rows.units + self._seed) % np.uint64(_PARTS)
+            # Other parts on each fold, so that averaging the fold models also averages the noise of these columns.
+            parts = pd.util.hash_array(rows.units + self._seed + int(train.sum() % 997)) % np.uint64(_PARTS)
             return Targets.of(rows.y, rows.classes, parts, weights=weights)
         ends = pd.Series(rows.time).groupby(rows.units).transform("max").to_numpy()
         parts = np.searchsorted(np.quantile(ends, np.arange(1, _PARTS_IN_TIME) / _PARTS_IN_TIME), ends)

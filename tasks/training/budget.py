@@ -21,7 +21,7 @@ class Budget(Protocol):
     """In seconds of one core."""
 
     total: float
-    tuning_rounds: int
+    negligible: float  # a price that is always paid
     hard: bool  # it may not be overrun, even for the leader, so a search may end with nothing finished
 
     def deadline(self) -> float: ...
@@ -61,11 +61,11 @@ def _estimate(trial: Trial, folds: Iterable[int]) -> float:
 class SizeBudget:
     """Counts estimates and never the clock, so that any number of cores makes the same choices."""
 
-    tuning_rounds, hard = 2, False
+    hard = False
 
     def __init__(self, shape: Shape) -> None:
         self.total = min(450, 30 + shape.rows / 20, 15 + 50 * (shape.cells * shape.outputs**0.5 / 1e6) ** 0.75)
-        self._spent = 0.0
+        self.negligible, self._spent = 0.005 * self.total, 0.0
 
     def deadline(self) -> float:
         return float("inf")
@@ -113,16 +113,19 @@ class SizeBudget:
 class TimeBudget:
     """Counts the clock, and corrects the estimates by the fits that it has timed."""
 
-    tuning_rounds, hard = 3, True
+    hard = True
 
     def __init__(self, race: Race, deadline: float, refit_on_all: bool = False) -> None:
         self._race, self._end, self._refit_on_all = race, deadline, refit_on_all
+        self.reserved = 0.0  # for what follows the rounds
         self.total = self.left()
+        self.negligible = 0.005 * min(self.total, 100)
 
     def deadline(self) -> float:
         """Earlier as dearer models finish."""
         by_time = self._race.fitter.rows.time is not None
-        return self._end - closing_seconds(self._race.trials.values(), by_time, self._refit_on_all)
+        closing = closing_seconds(self._race.trials.values(), by_time, self._refit_on_all)
+        return self._end - closing - self.reserved / self._race.runner.pool.size
 
     def left(self) -> float:
         return max(0.0, self.deadline() - time.monotonic()) * self._race.runner.pool.size

@@ -3,7 +3,6 @@
 import sys
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any
 
 from mlalgos.catalogue import BASELINE_MODEL, ENCODING_COSTS, MODELS, REDUCERS, RESAMPLERS
@@ -151,6 +150,10 @@ class Candidate:
                 return f"{step.name} takes at most {entry.max_width:,} columns, and there are {width:,}"
         if method.binary_only and codes.classes > 2 and self.multiclass == "native":
             return f"{method.name} needs two classes, or --multiclass ovr"
+        if method.semi_supervised and not codes.unlabelled:
+            return f"{method.name} needs rows whose target is blank"
+        if method.semi_supervised and self.is_wrapped(codes.classes):
+            return f"{method.name} takes all the classes at once, and no --multiclass {self.multiclass}"
         if unnamed := [key for key in method.columns if self.model.params.get(key) not in codes.names]:
             return f"{method.name} needs a column in use for {' and '.join(f'{method.name}.{key}' for key in unnamed)}"
         if method.columns and self.reducer != NONE:
@@ -191,8 +194,8 @@ def check_names(settings: Settings) -> None:
         for name in names:
             if name not in known and name != "all":
                 raise unknown(what, str(name), known)
-            if name in known and (extra := known[name].extra) and not find_spec(extra):
-                raise InputError(f'{name} is an extra. Install it with: pip install ".[{extra}]"')
+            if name in known and not known[name].installed:
+                raise InputError(f'{name} is an extra. Install it with: pip install ".[{known[name].extra}]"')
     for name in settings.representations:
         if name not in (known_names := [*REPRESENTATIONS, NONE.name]):
             raise unknown("representation", str(name), known_names)

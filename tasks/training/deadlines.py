@@ -1,12 +1,13 @@
 """When each stage must end for the whole process to keep its time limit. All closing time is reserved here."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from math import inf
 
 import numpy as np
 
+from tasks.metrics.blending import MOST_MEMBERS
 from tasks.preprocessing.split_plan import SCORED_A_SECOND
 from tasks.training.trials import Trial
 from tasks.validation.dataset import Dataset
@@ -15,6 +16,11 @@ from tasks.validation.dataset import Dataset
 @dataclass(frozen=True)
 class Deadlines:
     end: float = inf  # of the process, on the monotonic clock
+    attended: bool = True  # a person may end the search with Ctrl-C, and keep the best so far
+
+    @classmethod
+    def after(cls, limit: float | None, started: float | None = None, attended: bool = True) -> Deadlines:
+        return cls((started or time.monotonic()) + (limit or inf), attended)
 
     @property
     def limited(self) -> bool:
@@ -40,9 +46,14 @@ def closing_seconds(trials: Collection[Trial], by_time: bool, refit_on_all: bool
     """What these trials add to the closing time, since the winner must still be refitted, tested and logged."""
     finished = [trial for trial in trials if trial.status == "finished"]
     refits = [trial.seconds for trial in finished if by_time or not trial.candidate.method.averaged]
-    predicting = sum(fit.predict_seconds for trial in finished for fit in trial.fits.values())
+    predicting = _of_a_blend(sum(fit.predict_seconds for fit in trial.fits.values()) for trial in finished)
     logging = sum(0.08 if trial.status else 0.03 for trial in trials if trial.fits)
-    saving = 8e-9 * sum(fit.size for trial in finished for fit in trial.fits.values())
+    saving = 8e-9 * _of_a_blend(sum(fit.size for fit in trial.fits.values()) for trial in finished)
     # Every member of a blend is fitted once more, on more rows than any fold had, and as a rule two at a time.
     final = sum(sorted(trial.seconds for trial in finished)[-2:]) * (3 if by_time else 1.2) if refit_on_all else 0
     return final + max(refits, default=0) * (2.5 if by_time else 1.2) + 0.25 * predicting + logging + saving
+
+
+def _of_a_blend(amounts: Iterable[float]) -> float:
+    """The most that its members could have."""
+    return sum(sorted(amounts)[-MOST_MEMBERS:])

@@ -46,6 +46,9 @@ class FitRunner:
         # Another run may have trimmed the store.
         return stored or pickle.loads(fit_unit(self.fitter, candidate, fold)[1])
 
+    def discard(self, candidate: Candidate, fold: int, fit: Fit) -> None:
+        self.store.remove(self._name(candidate, fold, fit.time_limited))
+
     def _name(self, candidate: Candidate, fold: int, time_limited: bool) -> str:
         """A fit that was stopped early serves only runs that are as short of time."""
         return f"{candidate.key}.{fold}" + (f".{self.fitter.fit_seconds}s" if time_limited else "")

@@ -21,8 +21,10 @@ from tasks.runtime.versions import code_version, digest
 from tasks.training.batches import Batch, BatchMaker
 from tasks.training.candidates import NONE, Candidate
 from tasks.training.contents import contents_of
+from tasks.training.unlabelled import Unlabelled
 
-ALL_ROWS = -1  # the fold number of a refit
+ALL_ROWS = -1  # the fold number of a refit. Lower ones are further bags.
+_BAG_SHARE = 0.98  # of the rows: other rows give other seeds, held-out rows and cross-fitted columns
 _TRAIN_SAMPLE = 1_000
 
 
@@ -36,6 +38,7 @@ class Fit:
     class_counts: np.ndarray  # after resampling
     settings: dict[str, str]  # the model's hyper-parameters, defaults included
     loss_curve: list[float]
+    rounds: dict[str, int]  # what early stopping found, as a setting
     remark: str | None
     seconds: float
     predict_seconds: float
@@ -53,9 +56,10 @@ class FoldFitter:
         labels: tuple[str, ...],
         seed: int,
         monotone: Monotone,
+        unlabelled: Unlabelled | None = None,
     ) -> None:
         self.featurizer, self.features, self.rows, self.folds = featurizer, features, rows, folds
-        self.labels, self.seed, self.monotone = labels, seed, monotone
+        self.labels, self.seed, self.monotone, self.unlabelled = labels, seed, monotone, unlabelled
         self.row_cap: int | None = None  # set when the clock cannot afford every row
         self.fit_seconds: float | None = None  # for the models that can stop at any time
         self.contents = contents_of(featurizer, features)
@@ -65,14 +69,14 @@ class FoldFitter:
     def key(self) -> str:
         return digest(
             code_version(),
-            self.features.values,
-            *(array for texts in self.features.texts for array in (texts.codes, *texts.corpus.arrays)),
+            *self.features.arrays,
             self.featurizer.texts,
             self.featurizer.names,
             self.featurizer.levels,
             *vars(self.rows).values(),
             *(rows for fold in self.folds for rows in (fold.train, fold.valid)),
             (self.labels, self.seed, self.row_cap, self.monotone),
+            *(self.unlabelled.arrays if self.unlabelled else ()),
         )
 
     @property
@@ -87,6 +91,7 @@ class FoldFitter:
             names=tuple(self.featurizer.names),
             seed=self.seed,
             contents=self.contents,
+            unlabelled=len(self.unlabelled.features) if self.unlabelled else 0,
             monotone=self.monotone.by_column(width),
         )
 
@@ -98,7 +103,7 @@ class FoldFitter:
 
     def fit_fold(self, candidate: Candidate, fold: int) -> tuple[Fit, Pipeline]:
         start = time.perf_counter()
-        split = Fold(np.arange(len(self.rows.y)), np.empty(0, int)) if fold == ALL_ROWS else self.folds[fold]
+        split = self.folds[fold] if fold >= 0 else Fold(self._bag(fold), np.empty(0, int))
         pipeline, batch, remark = self.fit_rows(candidate, split.train)
         fitted = time.perf_counter()
         predictions = self.predict(pipeline, split.valid)
@@ -124,11 +129,16 @@ class FoldFitter:
             class_counts=np.bincount(batch.y, minlength=self.rows.classes) if self.rows.classes else np.empty(0, int),
             settings=_settings(pipeline.estimator),
             loss_curve=[] if wrapped else [float(loss) for loss in method.loss_curve(pipeline.estimator)],
+            rounds={} if wrapped else method.rounds(pipeline.estimator),
             remark=", and ".join(dict.fromkeys(filter(None, remarks))) or None,
             seconds=fitted - start,
             predict_seconds=predicted - fitted,
             time_limited=time_limited,
         ), pipeline
+
+    def _bag(self, number: int) -> np.ndarray:
+        count = len(self.rows.y) if number == ALL_ROWS else int(_BAG_SHARE * len(self.rows.y))
+        return sample_rows(self.rows.y, self.rows.classes, count, self.seed - number)
 
     def predict(self, pipeline: Pipeline, rows: np.ndarray) -> np.ndarray:
         step = max(1, 4_000_000 // max(self.dense_width, pipeline.width))
@@ -139,6 +149,7 @@ class FoldFitter:
 
     def fit_rows(self, candidate: Candidate, train: np.ndarray) -> tuple[Pipeline, Batch, str | None]:
         """Fit every step on these rows and no others. Also gives what the model saw, and a remark on any sampling."""
+        unlabelled = self.unlabelled.beside(train) if self.unlabelled and candidate.method.semi_supervised else None
         train = candidate.recency.kept(self.rows, train) if candidate.recency else train
         method, classes, given = candidate.method, self.rows.classes, len(train)
         # Sampling early spares the encodings too, but a resampler must see the true counts.
@@ -158,7 +169,7 @@ class FoldFitter:
             if batch.weights is not None and not has_fit_parameter(pipeline.estimator, "sample_weight"):
                 batch = batch.drawn(classes, self.seed, method.max_rows)
                 remarks.append("fitted on a weighted resample, since it takes no weights")
-            _fit_estimator(candidate, pipeline, batch, len(train))
+            _fit_estimator(candidate, pipeline, batch, len(train), unlabelled)
         return pipeline, batch, ", and ".join(remarks) or None
 
     def _model_shape(self, candidate: Candidate, pipeline: Pipeline, batch: Batch) -> Shape:
@@ -172,7 +183,9 @@ class FoldFitter:
         return shape
 
 
-def _fit_estimator(candidate: Candidate, pipeline: Pipeline, batch: Batch, real_rows: int) -> None:
+def _fit_estimator(
+    candidate: Candidate, pipeline: Pipeline, batch: Batch, real_rows: int, unlabelled: Features | None
+) -> None:
     """Also tells the pipeline how to undo what is done to the target."""
     if candidate.log_target:
         batch = batch.with_target(np.log1p)
@@ -187,6 +200,8 @@ def _fit_estimator(candidate: Candidate, pipeline: Pipeline, batch: Batch, real_
         weights = _rebalanced(batch, pipeline.classes, real_rows) if candidate.is_resampled else batch.weights_stop
         if weights is not None and has_fit_parameter(pipeline.estimator, "sample_weight_val"):
             arrays["sample_weight_val"] = weights
+    if unlabelled:
+        arrays["X_unlabelled"] = pipeline.encode(unlabelled, {})
     X, y = batch.X.astype(float) if candidate.method.precise else batch.X, batch.y
     if candidate.own:
         # Other candidates share the batch, and a user's estimator may write to what it is given.

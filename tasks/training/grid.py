@@ -62,6 +62,10 @@ def _suits(method: Method, classification: bool) -> bool:
     return method.name == NONE.name or method.path(classification) is not None
 
 
+def _needs_more(method: Method) -> bool:
+    return bool(method.extra or method.columns or method.semi_supervised)
+
+
 def _expand(names: list[Any], known: dict[str, Method], classification: bool) -> list[Any]:
-    every = [one.name for one in known.values() if _suits(one, classification) and not one.extra and not one.columns]
+    every = [one.name for one in known.values() if _suits(one, classification) and not _needs_more(one)]
     return [one for name in names for one in (every if isinstance(name, str) and name == "all" else [name])]

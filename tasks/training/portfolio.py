@@ -20,14 +20,15 @@ from tasks.training.grid import named_grid, variants
 def initial_candidates(
     fitter: FoldFitter, settings: Settings
 ) -> tuple[list[Candidate], list[Candidate], list[Candidate]]:
-    """The candidates that must be tried; those that follow as the budget allows; and the dearer ablations of a
-    resampler and a reducer, which seldom win and so wait until the leaders have finished."""
+    """The candidates that must be tried; those that follow as the budget allows; and those that seldom win, and so
+    wait until the leaders have finished: the dearer ablations of a resampler and a reducer, and the later rows."""
     problem, classification = _problem(fitter, settings), fitter.rows.classes > 0
-    entries = _from_portfolio(problem, NONE)
+    shown, reducer = problem, NONE
     if len(fitter.featurizer.names) > portfolio.WIDE_COLUMNS and not (settings.reducers or settings.monotone):
         stated = variants(portfolio.WIDE_REDUCER, settings, None, classification)[0]
-        narrow = replace(problem, shape=replace(problem.shape, width=portfolio.KEPT_COLUMNS))
-        entries = _from_portfolio(narrow, Step(stated.name, portfolio.WIDE_SETTINGS | stated.params))
+        shown = replace(problem, shape=replace(problem.shape, width=portfolio.KEPT_COLUMNS))
+        reducer = Step(stated.name, portfolio.WIDE_SETTINGS | stated.params)
+    entries = _from_portfolio(shown, reducer)
     models = settings.models or [entry.model.name for entry in entries[:2]]
     named = named_grid(settings, classification, models, [()])
     if not settings.models:
@@ -42,16 +43,21 @@ def initial_candidates(
     required = [ablation for ablation in ablations if ablation.model == plain[0].model]
 
     allowed = {candidate.model.name for candidate in named if candidate.own is None}
-    optional = [
-        replace(entry, model=Step(name, entry.model.params | step.params), multiclass=settings.multiclass)
-        for entry in entries
-        if (name := entry.model.name) in allowed or not settings.models
-        for step in variants(name, settings, entry.method, classification)
-    ]
+
+    def as_stated(entries: list[Candidate]) -> list[Candidate]:
+        return [
+            replace(entry, model=Step(name, entry.model.params | step.params), multiclass=settings.multiclass)
+            for entry in entries
+            if (name := entry.model.name) in allowed or not settings.models
+            for step in variants(name, settings, entry.method, classification)
+        ]
+
+    optional = as_stated(entries)
+    later = as_stated(_from_portfolio(shown, reducer, later=True)) if settings.time_limit else []
     if settings.models:
         choices = [problem.representations, ("codes",) * problem.has_codes + problem.representations]
         optional = named_grid(settings, classification, models, list(filter(None, dict.fromkeys(choices)))) + optional
-    return [*named, *required], optional, [ablation for ablation in ablations if ablation not in required]
+    return [*named, *required], optional, [one for one in ablations if one not in required] + later
 
 
 def usual_representations(fitter: FoldFitter, settings: Settings) -> tuple[str, ...]:
@@ -82,7 +88,7 @@ def _problem(fitter: FoldFitter, settings: Settings) -> Problem:
     )
 
 
-def _from_portfolio(problem: Problem, reducer: Step) -> list[Candidate]:
+def _from_portfolio(problem: Problem, reducer: Step, later: bool = False) -> list[Candidate]:
     return [
         Candidate(
             Step(row.model, dict(row.params(problem))),
@@ -92,7 +98,7 @@ def _from_portfolio(problem: Problem, reducer: Step) -> list[Candidate]:
             row.log_target,
             representations=row.representations(problem),
         )
-        for row in portfolio.rows_for(problem)
+        for row in portfolio.rows_for(problem, later)
     ]
 
 

@@ -61,6 +61,11 @@ class Race:
                 trial.end(status, outcome.value, out_of_time=outcome.status == "out_of_time")
             after(trial)
 
+    def forget(self, trial: Trial) -> None:
+        del self.trials[trial.candidate.key]
+        for fold, fit in trial.fits.items():
+            self.runner.discard(trial.candidate, fold, fit)
+
     def _record(self, trial: Trial, fold: int, fit: Fit, how: str) -> None:
         self.counts[how] += 1
         trial.fits[fold] = fit

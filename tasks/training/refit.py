@@ -8,15 +8,18 @@ import numpy as np
 
 from schemas.columns import Finding
 from schemas.errors import RunError
+from schemas.settings import Settings
 from tasks.model.pipeline import Pipeline
 from tasks.model.representations.registry import Encoder
+from tasks.training.candidates import Candidate
 from tasks.training.fit_runner import FitRunner
-from tasks.training.fold_fitter import ALL_ROWS, Fit
+from tasks.training.fold_fitter import ALL_ROWS, Fit, FoldFitter
 from tasks.training.trials import TrialResult
 
 _MOST_AVERAGED = 15
 _MAJOR_WEIGHT = 0.3
 _EXPLAINED_FOLDS = 3
+_ENOUGH_BAGS = 3  # to do without the fold models
 
 Pipelines = Mapping[TrialResult, list[Pipeline]]
 
@@ -31,33 +34,41 @@ class FittedModels:
     findings: list[Finding]
 
 
+def averages(fitter: FoldFitter, settings: Settings) -> bool:
+    """Whether the fold models may be averaged: together they saw all the rows, and they are few."""
+    together = settings.split == "kfold" and fitter.rows.time is None
+    return together and not settings.exhaustive and len(fitter.folds) <= _MOST_AVERAGED
+
+
 def refit(
     members: Mapping[TrialResult, float],
     pictured: Sequence[TrialResult],
     runner: FitRunner,
-    may_average: bool,
+    settings: Settings,
     deadline: float,
 ) -> FittedModels:
     """Refit on all the training rows; or average the fold models, where that is as good and together they saw all."""
     folds, by_time = runner.fitter.folds, runner.fitter.rows.time is not None
-    may_average = may_average and not by_time and len(folds) <= _MOST_AVERAGED
+    may_average = averages(runner.fitter, settings)
     wanted = [trial for trial in members if not (may_average and trial.candidate.method.averaged)]
     # Under --time nothing else has seen the latest rows, so the refit cannot be given up for the clock.
     refits, failures, counts = fit_on_all_rows(wanted, runner, float("inf") if by_time else deadline)
     lost = [f"{label} could not be fitted on all the training rows ({cause})" for label, cause in failures.items()]
     if by_time and lost:
         raise RunError(f"{lost[0]}. Raise --fit-limit, or leave it out.")
-    loaded: dict[tuple[TrialResult, int], Pipeline] = {}
+    loaded: dict[tuple[str, int], Pipeline] = {}
     encoders: dict[tuple[str, str], Encoder] = {}
 
-    def pipeline(trial: TrialResult, fold: int) -> Pipeline:
-        if (trial, fold) not in loaded:
-            fit = refits[trial] if fold == ALL_ROWS else trial.fits[fold]
-            loaded[trial, fold] = found = runner.pipeline(trial.candidate, fold, fit)
+    def load(candidate: Candidate, fold: int, fit: Fit) -> Pipeline:
+        if (candidate.key, fold) not in loaded:
+            loaded[candidate.key, fold] = found = runner.pipeline(candidate, fold, fit)
             # Each pipeline was stored with its own copy of the encoders that a fold's members share.
             for name, encoder in found.representations.items():
                 found.representations[name] = encoders.setdefault((found.rows, name), encoder)
-        return loaded[trial, fold]
+        return loaded[candidate.key, fold]
+
+    def pipeline(trial: TrialResult, fold: int) -> Pipeline:
+        return load(trial.candidate, fold, refits[trial] if fold == ALL_ROWS else trial.fits[fold])
 
     scored = np.cumsum([len(fold.valid) for fold in folds])
     one_pass = min(_MOST_AVERAGED, int(np.searchsorted(scored, len(runner.fitter.rows.y))) + 1)
@@ -65,7 +76,9 @@ def refit(
     for trial, weight in members.items():
         # A minor member is not worth the repeats of its folds.
         averaged = sorted(trial.fits)[: _MOST_AVERAGED if weight >= _MAJOR_WEIGHT else one_pass]
-        final[trial] = [pipeline(trial, fold) for fold in ([ALL_ROWS] if trial in refits else averaged)]
+        wanted_folds = [ALL_ROWS] if trial in refits else averaged if len(trial.bags) < _ENOUGH_BAGS else []
+        final[trial] = [pipeline(trial, fold) for fold in wanted_folds]
+        final[trial] += [load(bag.candidate, bag.number, bag.fit) for bag in trial.bags]
     return FittedModels(
         final,
         [{trial: [pipeline(trial, fold)] for trial in members} for fold in range(min(len(folds), _EXPLAINED_FOLDS))],

@@ -1,18 +1,21 @@
 """The search: screen many candidates on a few folds, finish the promising, tune the leaders, and repeat."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
+from math import inf
 
 from mlalgos.catalogue.representations import widened
 from schemas.errors import InputError, RunError
 from schemas.settings import Settings
 from tasks.metrics.out_of_fold import OutOfFoldScorer
+from tasks.metrics.stacking import stacking_seconds
 from tasks.preprocessing.split_plan import Split
 from tasks.runtime.pool import OUT_OF_TIME
 from tasks.runtime.progress import announce
 from tasks.training.adapting import RecencyTrial
+from tasks.training.bagging import bagging_seconds, fit_bags
 from tasks.training.budget import Budget, SizeBudget, TimeBudget
 from tasks.training.candidates import BASELINE, Candidate
 from tasks.training.deadlines import Deadlines
@@ -22,28 +25,46 @@ from tasks.training.naming import name_candidates
 from tasks.training.portfolio import initial_candidates, usual_representations
 from tasks.training.race import Race
 from tasks.training.recency import recencies
+from tasks.training.refit import averages
+from tasks.training.rounds import Round, Rounds
 from tasks.training.screening import Screening
 from tasks.training.setup import TrainingSet
-from tasks.training.trials import SearchResult, Trial
-from tasks.training.tuning import propose_round
+from tasks.training.trials import SearchResult, Trial, blend_of
 
 _FINALISTS = 3
 _SURE_WEIGHT = 0.25  # in the blend of the screened, which makes a trial sure to be finished
 _GRACE_SECONDS = 3.0
+# Of the whole budget: too little to start a round with, and the most for each of the closing steps.
+_LAST_SHARE, _BAGGING_SHARE, _STACKING_SHARE = 0.08, 0.25, 0.04
 
 
 def search(training: TrainingSet, runner: FitRunner, settings: Settings, deadlines: Deadlines) -> SearchResult:
-    race = Race(runner)
+    race, started, interrupted = Race(runner), time.monotonic(), False
     budget = (
         TimeBudget(race, deadlines.search(training.data), settings.refits)
         if deadlines.limited
         else SizeBudget(widened(race.fitter.shape, usual_representations(race.fitter, settings)))
     )
-    Search(race, budget, training.scorer, settings, training.split).run()
+    searching = Search(race, budget, training.scorer, settings, training.split)
+    try:
+        searching.run()
+    except KeyboardInterrupt:
+        if not (deadlines.limited and deadlines.attended and blend_of(race.trials.values(), training.scorer)):
+            raise
+        announce("Keeping the best so far. Ctrl-C again stops at once", 1.0)
+        runner.pool.cancel()
+        interrupted = True
+    searching.close(interrupted)
     trials = list(race.trials.values())
     for trial, label in zip(trials, name_candidates([trial.candidate for trial in trials]), strict=True):
         trial.label = label
-    return SearchResult(tuple(trial.result() for trial in trials), race.counts)
+    ending, spent = searching.rounds.ending, f"{time.monotonic() - started:.0f} s"
+    if interrupted:
+        ending = f"The search was stopped by Ctrl-C after {spent}, and this is the best so far."
+    elif ending:
+        ending = f"The search ended after {spent}, since {ending}. More time is unlikely to help."
+    results = tuple(trial.result() for trial in trials)
+    return SearchResult(results, race.counts, ending, interrupted, searching.stacks and not interrupted)
 
 
 class Search:
@@ -51,6 +72,8 @@ class Search:
         self.race, self.budget, self.scorer, self.settings = race, budget, scorer, settings
         self.every = range(len(scorer.folds))
         self.screening = Screening(race, scorer)
+        self.rounds = Rounds(race, self.screening, scorer, settings)
+        self.stacks = False
         self._recencies, self._changed = recencies(scorer.rows, split) if settings.adapts else [], bool(split.change)
         self._expected, self._done = 1.0, 0.0
 
@@ -64,38 +87,65 @@ class Search:
             self._fit(self.budget.order(product(trials, self.every)))
         else:
             self._search()
-        self._close()
 
     def _search(self) -> None:
-        required, optional, ablations = initial_candidates(self.race.fitter, self.settings)
+        required, optional, later = initial_candidates(self.race.fitter, self.settings)
         trials = [self.race.enter(candidate) for candidate in required]
         if self.settings.monotone:
             # One of each model that is passed over, so that the leaderboard says why.
             for candidate in {one.model.name: one for one in optional[::-1] if one.why_not_monotone}.values():
                 self.race.enter(candidate)
-        whole = sum(self._estimate(candidate) for candidate in [*required, *optional, *ablations]) * len(self.every)
+        whole = sum(self._estimate(candidate) for candidate in [*required, *optional, *later]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._fit_fallbacks(trials)
         first_step = RecencyTrial(self.race, self.budget, self.scorer, self.screening, self._fit)
         if recency := first_step.choose(trials, self._recencies, self._changed):
             required = [trial.candidate for trial in trials if trial.sound]
-            required, optional, ablations = (
-                [replace(candidate, recency=recency) for candidate in group]
-                for group in (required, optional, ablations)
+            required, optional, later = (
+                [replace(candidate, recency=recency) for candidate in group] for group in (required, optional, later)
             )
             trials = [self.race.enter(candidate) for candidate in required]
         self._screen(trials, optional, self.budget.urgent(trials, len(self.every)))
         self._promote()
-        for number in range(self.budget.tuning_rounds):
-            if self.budget.left() < 0.08 * self.budget.total:
-                break
-            # What the first round had no room for is still a better bet than a tuned variant.
-            self._screen([], [*optional, *ablations], proposals=self._proposals(number))
-            self._promote()
+        if isinstance(self.budget, TimeBudget):
+            self._use_the_time(self.budget, optional, later)
+        else:
+            self._tune(self.rounds.planned(), optional, later)
         # A leader can still fail on a later fold.
         for trial in (screened := self.screening.weights()):
             if not any(other.status == "finished" for other in screened):
                 self._fit(product([trial], self.every))
+
+    def _tune(self, rounds: Iterable[Round], optional: list[Candidate], later: list[Candidate]) -> None:
+        for slower, proposals in rounds:
+            if self.budget.left() < _LAST_SHARE * self.budget.total:
+                break
+            # What the first round had no room for is still a better bet than a tuned variant.
+            self._screen([], [*optional, *slower, *later], proposals=proposals)
+            self._promote()
+
+    def _use_the_time(self, budget: TimeBudget, optional: list[Candidate], later: list[Candidate]) -> None:
+        """Rounds for as long as they gain, with time kept for the bags and the stacking."""
+        fitter = self.race.fitter
+        bags = averages(fitter, self.settings) and self.settings.choose == "best"
+        stacking = stacking_seconds(self.scorer, fitter.shape.width) if bags and not self.settings.monotone else inf
+        self.stacks = stacking <= min(_STACKING_SHARE * budget.total, budget.left())
+        stacking = stacking if self.stacks else 0
+
+        def members() -> dict[Trial, float]:
+            blend = blend_of(self.race.trials.values(), self.scorer) if bags else None
+            return blend[0] if blend else {}
+
+        def reserving() -> Iterator[Round]:
+            for one in self.rounds.until_no_gain():
+                budget.reserved = stacking + min(bagging_seconds(members()), _BAGGING_SHARE * budget.total)
+                yield one
+
+        self._tune(reserving(), optional, later)
+        budget.reserved = stacking
+        if chosen := members():
+            announce("Bagging the blend's members", 0.99)
+            fit_bags(chosen, self.race, budget.deadline())
 
     def _estimate(self, candidate: Candidate) -> float:
         known = self.race.trials.get(candidate.key)
@@ -159,18 +209,12 @@ class Search:
         for trial, weight in screened.items():
             price = self.budget.price(trial, self.every)
             # A candidate that loses alone may still help the blend; and a very cheap one costs nothing to finish.
-            promising = weight > 0 or trial in leaders or price < 0.005 * self.budget.total
+            promising = weight > 0 or trial in leaders or price < self.budget.negligible
             first = not chosen and not self.budget.hard and trial is leaders[0]
             if trial.status is None and promising and (price <= room or first):
                 chosen.append(trial)
                 room -= price
         self._fit(product(chosen, self.every))
-
-    def _proposals(self, number: int) -> list[Candidate]:
-        if self.screening.perfect():
-            return []
-        history = [(trial.candidate, self.screening.merit(trial)) for trial in self.screening.weights()]
-        return propose_round(history, self.settings, self.race.fitter.shape, number)
 
     def _fit(self, units: Iterable[tuple[Trial, int]], wanted: Callable[[Trial], bool] = lambda trial: True) -> None:
         units = list(units)
@@ -182,15 +226,14 @@ class Search:
         done = self.budget.progress(self._done / (self._expected or 1))
         announce(f"Training {trial.label}", min(done, 0.99))
 
-    def _close(self) -> None:
+    def close(self, interrupted: bool = False) -> None:
         for key, trial in list(self.race.trials.items()):
             if trial.out_of_time and trial.fits and not self.settings.exhaustive:
                 # What it scored still stands, and may answer for a resampler or a reducer.
                 trial.end("raced_out", f"the time limit came after {len(trial.fits)} of {len(self.every)} folds")
             elif trial.status is None and trial.fits:
-                trial.end(
-                    "raced_out", f"not among the most promising after {len(trial.fits)} of {len(self.every)} folds"
-                )
+                cause = "the search was stopped" if interrupted else "not among the most promising"
+                trial.end("raced_out", f"{cause} after {len(trial.fits)} of {len(self.every)} folds")
             elif trial.status is None:
                 del self.race.trials[key]
         others = [trial for trial in self.race.trials.values() if trial.candidate != BASELINE]

@@ -22,6 +22,7 @@ from tasks.training.fold_fitter import FoldFitter
 from tasks.training.monotone import checked_directions, monotone_of
 from tasks.training.portfolio import usual_representations
 from tasks.training.text_models import load_text_model
+from tasks.training.unlabelled import Unlabelled
 from tasks.validation.dataset import Dataset
 
 
@@ -74,6 +75,7 @@ def make_fitter(
         data.target.labels,
         settings.seed,
         monotone_of(featurizer, directions),
+        Unlabelled.of(data, split.train, featurizer),
     )
     if deadlines.limited:
         # The model that matters most must finish every fold in about half the time: on a sample, or stopped early.

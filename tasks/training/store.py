@@ -38,6 +38,10 @@ class FitStore:
         except OSError, EOFError, pickle.UnpicklingError:
             return None
 
+    def remove(self, name: str) -> None:
+        self._spare.pop(name, None)
+        (self._folder / name).unlink(missing_ok=True)
+
     def drop_spare_pipelines(self) -> None:
         """At the end of a run. A rerun needs the losers' predictions, which are a small part of their files."""
         while self._spare:

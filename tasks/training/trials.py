@@ -1,13 +1,23 @@
 """A candidate's progress in the search, and how it ended."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
 from schemas.results import Status
-from tasks.metrics.out_of_fold import OutOfFold
-from tasks.training.candidates import Candidate
+from tasks.metrics.blending import Blender
+from tasks.metrics.out_of_fold import OutOfFold, OutOfFoldScorer
+from tasks.training.candidates import BASELINE, Candidate
 from tasks.training.fold_fitter import Fit
+
+
+@dataclass(frozen=True)
+class Bag:
+    """A further fit of a finished trial, on all or nearly all the training rows."""
+
+    candidate: Candidate
+    number: int  # in place of a fold's
+    fit: Fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +29,16 @@ class TrialResult:
     status: Status
     reason: str | None
     tuned: bool  # its settings were proposed by the tuner
+    bags: tuple[Bag, ...] = ()
 
 
 @dataclass(frozen=True)
 class SearchResult:
     trials: tuple[TrialResult, ...]
     counts: Mapping[str, int]  # of fits, computed and reused
+    ending: str | None = None  # why it ended before its time limit, as a sentence
+    interrupted: bool = False
+    stacks: bool = False  # it left the time to stack the blend
 
 
 @dataclass(eq=False)
@@ -39,6 +53,7 @@ class Trial:
     reason: str | None = None
     tuned: bool = False
     out_of_time: bool = False  # ended by the run's time limit, and by no fault of its own
+    bags: list[Bag] = field(default_factory=list)
 
     def end(self, status: Status, reason: str | None = None, out_of_time: bool = False) -> None:
         self.status, self.reason, self.out_of_time = status, reason, out_of_time
@@ -54,7 +69,10 @@ class Trial:
 
     def result(self) -> TrialResult:
         assert self.status is not None
-        return TrialResult(self.candidate, self.label, self.cost, dict(self.fits), self.status, self.reason, self.tuned)
+        bags = tuple(sorted(self.bags, key=lambda bag: -bag.number))
+        return TrialResult(
+            self.candidate, self.label, self.cost, dict(self.fits), self.status, self.reason, self.tuned, bags
+        )
 
 
 def contenders[AnyTrial: (Trial, TrialResult)](field: dict[AnyTrial, OutOfFold]) -> dict[AnyTrial, OutOfFold]:
@@ -66,3 +84,15 @@ def contenders[AnyTrial: (Trial, TrialResult)](field: dict[AnyTrial, OutOfFold])
         for trial, own in field.items()
         if not trial.tuned or own.merit > bars.get(trial.candidate.model.name, -inf)
     }
+
+
+def blend_of[AnyTrial: (Trial, TrialResult)](
+    trials: Iterable[AnyTrial], scorer: OutOfFoldScorer
+) -> tuple[dict[AnyTrial, float], Blender] | None:
+    """The weights of the finished trials that a blend uses, the largest first; None, where none has finished."""
+    field = contenders({t: scorer.of(t) for t in trials if t.status == "finished" and t.candidate != BASELINE})
+    if not field:
+        return None
+    blender = Blender(list(field.values()))
+    weights = sorted(zip(field, blender.weights().tolist(), strict=True), key=lambda member: -member[1])
+    return {trial: weight for trial, weight in weights if weight}, blender

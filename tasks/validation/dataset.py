@@ -20,6 +20,8 @@ from tasks.validation.repeats import cell_hashes, identities, joined_units, mix,
 from tasks.validation.target import check_enough, class_findings, read_target
 from tasks.validation.weights import checked_weights, weight_column
 
+_MOST_UNLABELLED = 20_000
+
 
 @dataclass(frozen=True)
 class Audit:
@@ -59,6 +61,15 @@ class Audit:
 
 
 @dataclass(frozen=True)
+class BlankTargets:
+    """A sample of the rows whose class is blank. `keys` and `time` are as those of a `Dataset`."""
+
+    frame: pd.DataFrame
+    keys: np.ndarray
+    time: np.ndarray | None
+
+
+@dataclass(frozen=True)
 class Dataset(Audit):
     target: Target
     y: np.ndarray
@@ -66,6 +77,7 @@ class Dataset(Audit):
     units: np.ndarray  # rows with one number never part
     time: np.ndarray | None
     weights: np.ndarray | None = None  # all above 0
+    unlabelled: BlankTargets | None = None
 
 
 def audit_table(table: Table, settings: TableSettings, roles: dict[str, str], enforce: bool = True) -> Audit:
@@ -181,11 +193,9 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
     target, y = read_target(table, settings, usable)
     known = ~np.isnan(y)
     if blank := int(usable.sum() - known.sum()):
-        findings.append(
-            Finding(
-                "missing_target", target.name, f"Set aside {counted(blank, 'row')} whose target is blank or infinite."
-            )
-        )
+        message = f"Set aside {counted(blank, 'row')} whose target is blank or infinite."
+        message += " Only self_training learns from them." if target.labels and blank >= known.sum() / 2 else ""
+        findings.append(Finding("missing_target", target.name, message))
     frame, y = frame if known.all() else table.frame[known], y[known].astype(int if target.labels else float)
     check_enough(target, y)
 
@@ -231,7 +241,19 @@ def build_dataset(table: Table, settings: CheckSettings, enforce: bool = True) -
         units=pd.factorize(units)[0],
         time=moments,
         weights=weights,
+        unlabelled=_blank_targets(table.frame, usable & ~known, content, group, time) if target.labels else None,
     )
+
+
+def _blank_targets(
+    frame: pd.DataFrame, blank: np.ndarray, content: list[str], group: str | None, time: str | None
+) -> BlankTargets | None:
+    if not blank.any():
+        return None
+    rows = frame.iloc[np.sort(np.random.default_rng(0).permutation(np.flatnonzero(blank))[:_MOST_UNLABELLED])]
+    keys = row_hashes(rows, content)
+    keys = np.where(rows[group].isna(), keys, cell_hashes(rows[group])) if group else keys
+    return BlankTargets(rows, keys, rows[time].to_numpy().astype(float) if time else None)
 
 
 def _with_near_copies(

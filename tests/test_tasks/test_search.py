@@ -94,7 +94,7 @@ def test_a_candidate_that_proves_too_slow_gives_way():
         search = Search(race, TimeBudget(race, time.monotonic() + 100), run.scorer, settings, run.split)
         search.budget.price = lambda trial, folds: 1e9 if trial.fits and trial.label == "tree" else 0
         search._screen([], [Candidate(Step("tree")), Candidate(Step("lda"))])
-        search._close()
+        search.close()
     trials = {trial.label: trial for trial in race.trials.values()}
     assert trials["tree"].status == "raced_out" and "time limit" in trials["tree"].reason
     assert len(trials["tree"].fits) < 3 and trials["lda"].status == "finished"

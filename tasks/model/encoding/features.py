@@ -30,6 +30,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        return [self.values, *(array for texts in self.texts for array in (texts.codes, *texts.corpus.arrays))]
+
     @classmethod
     def stack(cls, parts: Sequence[Features]) -> Features:
         texts = zip(*(part.texts for part in parts), strict=True)

@@ -1,0 +1,1 @@
+"""Learners that also take rows with no label."""
