@@ -11,13 +11,14 @@ from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from mlalgos.base import BlanksAllowed, LabelFromProbability, Rows, StopsEarly, row_weights
+from mlalgos.trees.bitsets import MOST_LEAVES, BitsetTrees
 from mlalgos.trees.crosses import Crosses, Rotations
 from mlalgos.trees.lightgbm_names import main_names, settable_names
 from mlalgos.trees.rounds import most_rounds
 
 # Below this, the held-out rows are too precious to leave unused, so the model is grown again with them.
 _REGROW_ROWS = 5_000
-_ROUNDS_AT_ONCE, _MANY_ROWS = 16, 200
+_MANY_ROWS = 200
 _FIXED: dict[str, Any] = {"subsample_freq": 1, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
 _FIXED |= {"deterministic": True, "min_child_weight": 1e-5, "cat_smooth": 20, "min_data_per_group": 30}
 _NOT_NATIVE = ("categorical", "monotone", "n_estimators", "crosses", "rotations", "overshoot", "seconds")
@@ -74,14 +75,15 @@ class _Trees:
 
         return lightgbm.Booster(model_str=self.text)
 
-    def raw_scores(self, X: np.ndarray) -> np.ndarray:
-        """A few trees stay in the processor's cache, so many rows go three times faster in stages."""
-        rounds = max(1, self.booster.current_iteration())
-        step = _ROUNDS_AT_ONCE if len(X) >= _MANY_ROWS else rounds
-        scores: Any = 0.0
-        for start in range(0, rounds, step):
-            scores += self.booster.predict(X, start, step, raw_score=True, num_threads=1)
-        return scores
+    @cached_property
+    def _bitsets(self) -> BitsetTrees:
+        return BitsetTrees(self.text)
+
+    def raw_scores(self, X: np.ndarray, leaves: int) -> np.ndarray:
+        """Both ways add the trees up in the same order, so a row's score does not depend on its batch."""
+        if len(X) >= _MANY_ROWS and leaves <= MOST_LEAVES:
+            return self._bitsets(X)
+        return self.booster.predict(X, raw_score=True, num_threads=1)
 
 
 class _LightGBM(BlanksAllowed, StopsEarly, BaseEstimator):
@@ -257,11 +259,15 @@ class LightGBMClassifier(LabelFromProbability, _LightGBM):
                 if shares.ndim == 2
                 else np.column_stack([1 - shares, shares])
             )
-        scores = self.trees_.raw_scores(X)
+        scores = self.trees_.raw_scores(X, self.num_leaves)
         return softmax(scores, axis=1) if scores.ndim == 2 else expit(np.column_stack([-scores, scores]))
 
 
 class LightGBMRegressor(RegressorMixin, _LightGBM):
     def predict(self, X: Any) -> np.ndarray:
         X = self._input(X)
-        return self.trees_.booster.predict(X, num_threads=1) if self._others else self.trees_.raw_scores(X)
+        return (
+            self.trees_.booster.predict(X, num_threads=1)
+            if self._others
+            else self.trees_.raw_scores(X, self.num_leaves)
+        )
