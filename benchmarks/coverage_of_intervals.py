@@ -60,7 +60,7 @@ def claims(run, threshold):
             text = threshold if own.task == "binary" else None
             rule = choose_rule(text, None, None, {}, run.data.target.labels, metric=name)
             scorer = OutOfFoldScorer(own.task, own.rows, own.folds, metric, rule, own.seed)
-            found[name] = rank(run.search.trials, scorer, not run.settings.exhaustive, False).beats_baseline
+            found[name] = rank(run.search.trials, scorer, run.fitter, run.settings).beats_baseline
     return found
 
 

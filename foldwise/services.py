@@ -30,11 +30,14 @@ _CLIENT = {
 def listen(port: int = 0, insist: bool = False) -> socket.socket:
     """Bound before the server starts, so no one can take the port, and early callers queue."""
     try:
-        return socket.create_server(("127.0.0.1", port), backlog=512)
+        listener = socket.create_server(("127.0.0.1", port), backlog=512)
     except (OSError, OverflowError) as error:
         if insist:
             raise InputError(f"Cannot listen on port {port}: {error}. Pick another.") from None
-        return socket.create_server(("127.0.0.1", 0), backlog=512)
+        listener = socket.create_server(("127.0.0.1", 0), backlog=512)
+    # Its connections inherit this. Without it, each answer's body waits 40 ms for the client to acknowledge the head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ _HOMES = {
     "GaussianProcessRegressor": "kernels.gaussian_process",
     "MixedNaiveBayes": "bayes.naive",
     "MixedSMOTE": "resampling.smote",
+    "SelfTrainingClassifier": "semi_supervised.self_training",
     "WrapperSelector": "reduction.selection",
 }
 __all__ = list(_HOMES)

@@ -13,6 +13,7 @@ from tasks.evaluation.evaluation import Evaluation, evaluate
 from tasks.evaluation.final_refit import fitter_of_all_rows, refit_on_all_rows
 from tasks.evaluation.leaderboard import rank
 from tasks.evaluation.range_fitting import with_ranges
+from tasks.evaluation.speed import with_speed
 from tasks.ingestion.table import column_named, read_table
 from tasks.preprocessing.split_plan import split_rows
 from tasks.preprocessing.splits import EarlierSplit
@@ -82,17 +83,15 @@ def train(
 ) -> Evaluation:
     segments = list(dict.fromkeys(column_named(name, training.data.columns, "--segment") for name in settings.segment))
     searched = stage("train", search)(training, runner, settings, deadlines)
-    blend, simplest = not settings.exhaustive, settings.choose == "simplest"
-    stacked_on = training.fitter if searched.stacks else None
-    leaderboard = stage("rank", rank)(searched.trials, training.scorer, blend, simplest, stacked_on)
+    leaderboard = stage("rank", rank)(searched.trials, training.scorer, training.fitter, settings, searched.stacks)
     members, pictured = leaderboard.winner.members, leaderboard.readable()
     fitted = stage("refit", refit)(members, pictured, runner, settings, deadlines.refit())
     cautious = stage("cautious", cautious_scores)(training, leaderboard)
     evaluation = stage("evaluate", evaluate)(training, searched, leaderboard, fitted, cautious, settings)
     evaluation = stage("ranges", with_ranges)(evaluation)
     evaluation = stage("segments", by_segment)(evaluation, segments)
-    if not settings.refits:
-        return evaluation
-    # Workers of its own, so that those of the search never hold a test row.
-    with workers(fitter_of_all_rows(training), settings, runner.store.root) as on_all_rows:
-        return stage("refit on all rows", refit_on_all_rows)(evaluation, on_all_rows, settings)
+    if settings.refits:
+        # Workers of its own, so that those of the search never hold a test row.
+        with workers(fitter_of_all_rows(training), settings, runner.store.root) as on_all_rows:
+            evaluation = stage("refit on all rows", refit_on_all_rows)(evaluation, on_all_rows, settings)
+    return with_speed(evaluation, settings.max_predict_ms)

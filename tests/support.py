@@ -69,9 +69,10 @@ def stages(data, target="status", **options):
 
     usual = {"exhaustive": True, "models": "logistic", "jobs": 1}
     settings = Settings.of(usual | {"data": data, "target": target} | options)
-    training = engine.prepare(engine.read_dataset(settings), settings, Deadlines())
+    deadlines = Deadlines.after(settings.time_limit)
+    training = engine.prepare(engine.read_dataset(settings), settings, deadlines)
     with tempfile.TemporaryDirectory() as folder, engine.workers(training.fitter, settings, Path(folder)) as runner:
-        evaluation = engine.train(training, runner, settings, Deadlines())
+        evaluation = engine.train(training, runner, settings, deadlines)
         yield SimpleNamespace(
             **vars(evaluation),
             **vars(training),

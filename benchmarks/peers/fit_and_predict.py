@@ -1,10 +1,11 @@
 """Fit one peer on a training file, write its predictions and print its speed. Runs in the peer's own environment."""
 
+import json
 import sys
 import tempfile
 
 import pandas as pd
-from scoring_speed import print_speed
+from scoring_speed import speed_of
 
 
 def autogluon(preset, train, target, task, seconds, folder):
@@ -51,4 +52,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         predict = autogluon(presets[tool], *job, folder) if tool in presets else flaml(*job)
         predict(test := pd.read_parquet(test_file)).to_parquet(out)
-        print_speed(predict, test)
+        print(json.dumps(speed_of(predict, test)))

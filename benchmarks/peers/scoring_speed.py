@@ -4,15 +4,19 @@ import json
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 
+FEWEST_ROWS = 10_000  # fewer are repeated, or the figure would be that of the call and not of the rows
 
-def print_speed(predict, rows):
+
+def speed_of(predict, rows):
     """The model has predicted once, so nothing is left to load. `measuring` is no part of the tool's own time."""
+    rows = rows.iloc[np.resize(np.arange(len(rows)), max(len(rows), FEWEST_ROWS))].reset_index(drop=True)
     start = time.perf_counter()
     predict(rows)
     seconds = time.perf_counter() - start
-    print(json.dumps({"rows_a_second": len(rows) / seconds, "measuring": seconds}))
+    return {"rows_a_second": len(rows) / seconds, "measuring": seconds}
 
 
 if __name__ == "__main__":
@@ -20,4 +24,4 @@ if __name__ == "__main__":
 
     model, test = foldwise.load(sys.argv[1], workspace=sys.argv[2]), pd.read_parquet(sys.argv[3])
     model.predict(test)
-    print_speed(model.predict, test)
+    print(json.dumps(speed_of(model.predict, test)))

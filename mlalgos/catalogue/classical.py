@@ -14,6 +14,21 @@ def _kernel(shape: Shape, params: Params) -> Work:
     return {"class_pairs" if shape.classes else "pairs": shape.rows**2, "distances": shape.rows**2 * shape.width}
 
 
+def _against_rows(rows: float, shape: Shape) -> float:
+    """To score a row by its distance from that many."""
+    return rows * (0.003 + 6e-5 * shape.width)
+
+
+def _process_scoring(shape: Shape, params: Params) -> float:
+    most = params.get("max_rows", 4_000)
+    local = shape.rows > most and params["local"] and params.get("link") != "logit"
+    return 2 + _against_rows(1_300 if local else min(shape.rows, most), shape)
+
+
+def _kernel_scoring(shape: Shape, params: Params) -> float:
+    return _against_rows(min(shape.rows, EXACT_KERNEL_ROWS) / 2, shape)
+
+
 def _process(shape: Shape, params: Params) -> Work:
     rows, batch, steps = min(shape.rows, params.get("max_rows", 4_000)), min(shape.rows, 400), params["steps"]
     learning = {
@@ -117,6 +132,7 @@ ENTRIES = (
         defaults=lambda shape: {"n_neighbors": max(1, min(15, int(shape.rows**0.5) // 2))},
         space={"n_neighbors": Span(1, 60), "weights": ("uniform", "distance")},
         cost=Cost("knn", lambda shape, params: {"pairs": shape.rows**2, "distances": shape.rows**2 * shape.width}),
+        scoring=lambda shape, params: 5 + _against_rows(shape.rows / 4, shape),
         max_rows=20_000,
         complexity=4,
         keeps_rows=True,
@@ -128,6 +144,7 @@ ENTRIES = (
         defaults={"exact_rows": EXACT_KERNEL_ROWS},
         space={"C": Span(0.1, 100.0), "gamma": Span(0.03, 8.0)},
         cost=Cost("svm", _kernel),
+        scoring=_kernel_scoring,
         max_rows=50_000,
         scales_target=True,
         complexity=6,
@@ -140,6 +157,7 @@ ENTRIES = (
         defaults={"exact_rows": EXACT_KERNEL_ROWS},
         space={"alpha": Span(0.003, 10.0), "gamma": Span(0.03, 8.0)},
         cost=Cost("kernel_ridge", _kernel),
+        scoring=_kernel_scoring,
         max_rows=50_000,
         scales_target=True,
         complexity=6,
@@ -153,6 +171,7 @@ ENTRIES = (
         defaults=_process_defaults,
         slower=_longer_process,
         cost=Cost("gaussian_process", _process),
+        scoring=_process_scoring,
         max_rows=40_000,
         max_width=1_000,
         scales_target=True,
@@ -180,6 +199,7 @@ ENTRIES = (
         space={"dropout": Span(0.02, 0.4), "frequency": Span(0.05, 2.0), "weight_decay": Span(0.002, 0.03)},
         slower=_longer_network,
         cost=Cost("periodic_network", _periodic),
+        scoring=lambda shape, params: 0.02 * sum(params.get("hidden", (128, 128))) + 0.15 * min(shape.width, 100),
         max_rows=200_000,
         scales_target=True,
         averaged=True,

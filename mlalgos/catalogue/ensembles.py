@@ -79,6 +79,14 @@ def _boosting(shape: Shape, params: Params) -> Work:
     }
 
 
+def _forest_scoring(shape: Shape, params: Params) -> float:
+    return 0.08 * params["n_estimators"]
+
+
+def _boosting_scoring(shape: Shape, params: Params) -> float:
+    return 1 + 1e-4 * _boosting(shape, params)["leaves"]
+
+
 _FOREST_SPACE = {"max_features": Span(0.1, 0.9, log=False), "min_samples_leaf": Span(2, 20)}
 
 ENTRIES = (
@@ -115,6 +123,7 @@ ENTRIES = (
         slower=_larger_forest,
         encoding="codes",
         cost=Cost("random_forest", _forest),
+        scoring=_forest_scoring,
         averaged=True,
         monotone="monotonic_cst",
         complexity=7,
@@ -128,6 +137,7 @@ ENTRIES = (
         slower=_larger_forest,
         encoding="codes",
         cost=Cost("extra_trees", _forest),
+        scoring=_forest_scoring,
         averaged=True,
         monotone="monotonic_cst",
         complexity=7,
@@ -177,6 +187,7 @@ ENTRIES = (
         encoding="codes",
         more_keys=settable_names,
         cost=Cost("lightgbm", _boosting),
+        scoring=_boosting_scoring,
         # An objective such as Poisson's needs the target in its own units.
         scales_target=lambda params: not names_an_objective(params),
         averaged=True,

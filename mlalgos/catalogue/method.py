@@ -94,6 +94,8 @@ class Method:
     encoding: Encoding = "scaled"
     # Rough seconds on one core for one fit and its predictions: a guess, or a `Cost` with fitted coefficients.
     cost: Callable[[Shape, Params], float] = lambda shape, params: 2e-8 * shape.cells
+    # Rough microseconds to score a row. A member of a blend must earn them.
+    scoring: Callable[[Shape, Params], float] = lambda shape, params: 0.5 + 0.01 * shape.width
     max_rows: int | None = None  # above this, it is fitted on a sample
     max_width: int | None = None  # above this, it is skipped
     binary_only: bool = False

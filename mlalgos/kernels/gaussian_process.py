@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mlalgos.base import LabelFromProbability, encode_classes
 from mlalgos.kernels.embedding import Embedding
 from mlalgos.kernels.local_processes import LocalProcesses
-from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, gradients, matern
+from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, gradients, matern, matern_times
 from mlalgos.numerics.adam import descend
 
 _BATCH = 400
@@ -114,8 +114,7 @@ class _GaussianProcess(BaseEstimator):
         points = self._points(validate_data(self, X, reset=False, dtype=float))
         if self.regions_:
             return self.regions_(points)
-        blocks, known = np.array_split(points, len(points) // 500 + 1), self.points_.astype(float)
-        return np.vstack([matern(block, known) @ self.duals_ for block in blocks]) + self.offset_
+        return matern_times(points, self.points_, self.duals_) + self.offset_
 
 
 class GaussianProcessRegressor(RegressorMixin, _GaussianProcess):

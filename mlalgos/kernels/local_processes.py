@@ -7,7 +7,7 @@ from scipy.linalg import cho_solve
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, gradients, matern
+from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, gradients, matern, matern_times
 from mlalgos.numerics.adam import descend
 
 _OWN_ROWS = 600  # of a region, on average
@@ -40,7 +40,7 @@ class _Region:
         self.duals = cho_solve((factor(matern(points, points), own_noise + LEAST_NOISE), True), Y, check_finite=False)
 
     def __call__(self, points: np.ndarray, known: np.ndarray) -> np.ndarray:
-        return matern(points * self.stretches, known * self.stretches) @ self.duals + self.offset
+        return matern_times(points * self.stretches, known * self.stretches, self.duals) + self.offset
 
 
 class LocalProcesses:

@@ -1,26 +1,56 @@
 """The kernel of the Gaussian processes, and the gradients that learn its distance."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import lapack
 
 LEAST_NOISE = 5e-4  # float32 cannot factor a kernel with less
-_BLOCK_CELLS = 100_000  # stays in the processor's cache
+_GRID = 2.0**18  # steps to a unit of distance
+_BLOCK_CELLS = 50_000  # stays in the processor's cache
+
+
+def _paired(A: np.ndarray, B: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two matrices whose product is the squared distances."""
+    left = np.column_stack([-2 * A, np.einsum("ij,ij->i", A, A), np.ones(len(A), A.dtype)])
+    return left, np.column_stack([B, np.ones(len(B), B.dtype), np.einsum("ij,ij->i", B, B)]).T
+
+
+def _roots(squares: np.ndarray) -> np.ndarray:
+    """Rounding can leave a square just below 0."""
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
 def distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    squares = A @ (-2 * B.T)
-    squares += (A * A).sum(axis=1)[:, None]
-    squares += (B * B).sum(axis=1)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    return _roots(np.matmul(*_paired(A, B)))
+
+
+def _kernel_blocks(A: np.ndarray, B: np.ndarray) -> Iterator[np.ndarray]:
+    (left, right), step = _paired(A, B), _BLOCK_CELLS // len(B) + 32
+    for start in range(0, len(A), step):
+        apart = _roots((left[start : start + step] @ right).astype(np.float32, copy=False))
+        decay = np.negative(apart)
+        apart += 1
+        apart *= np.exp(decay, out=decay)
+        yield apart
 
 
 def matern(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """The Matérn kernel of smoothness 3/2."""
-    kernel, step = np.empty((len(A), len(B)), A.dtype), _BLOCK_CELLS // len(B) + 16
-    for start in range(0, len(A), step):
-        apart = distances(A[start : start + step], B)
-        np.multiply(np.exp(-apart), 1 + apart, out=kernel[start : start + step])
+    kernel, start = np.empty((len(A), len(B)), np.float32), 0
+    for block in _kernel_blocks(A, B):
+        kernel[start : (start := start + len(block))] = block
     return kernel
+
+
+def matern_times(A: np.ndarray, B: np.ndarray, duals: np.ndarray) -> np.ndarray:
+    """The kernel times the duals, without ever holding the kernel.
+
+    Between points on a grid, float64 gives the squared distances exactly, in whatever order BLAS sums a batch. So the
+    rest can be float32, which is several times faster, and a row still has one answer.
+    """
+    A, B = (np.rint(points * _GRID, dtype=float) / _GRID for points in (A, B))
+    return np.vstack([block.astype(float) @ duals.astype(float) for block in _kernel_blocks(A, B)])
 
 
 def factor(kernel: np.ndarray, noise: float) -> np.ndarray:

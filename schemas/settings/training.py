@@ -67,6 +67,7 @@ class Settings(JobSettings, NoticeSettings, CheckSettings):
     cost_matrix: dict[str, dict[str, float]] = option({}, "TRUE.PREDICTED=COST", "costs among many classes")
     choose: Literal["best", "simplest"] = option("best", "", "the top candidate, or the simplest one tied with it")
     time_limit: float | None = option(None, "SECONDS", "a limit on the whole process", gt=0)
+    max_predict_ms: float | None = option(None, "MS", "the most that the model may take to score 1,000 rows", gt=0)
     dask: str | None = option(None, "ADDRESS", "send the fits to this Dask scheduler")
     segment: Columns = option([], "COL", "scores for each value or band of a column; repeat for several")
     adapt: bool | None = option(None, "", "under --time, let recent rows compete (default: on, unless --exhaustive)")

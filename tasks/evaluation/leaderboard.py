@@ -8,6 +8,7 @@ import numpy as np
 from mlalgos.catalogue import BASELINE_MODEL
 from mlalgos.numerics.weights import weights_of
 from schemas.results import Effect, Row
+from schemas.settings import Settings
 from tasks.evaluation.effect import measure_effect
 from tasks.evaluation.representation_gain import representation_effects
 from tasks.metrics.bootstrap import Comparison
@@ -18,6 +19,7 @@ from tasks.model.stacker import Stacker
 from tasks.runtime.progress import announce
 from tasks.training.candidates import NONE
 from tasks.training.fold_fitter import FoldFitter
+from tasks.training.model_size import allowed_ms, averaged_folds, model_counts, scoring_ms
 from tasks.training.trials import TrialResult, blend_of
 
 _STATUS_ORDER = ("finished", "raced_out", "timed_out", "failed", "skipped")
@@ -61,6 +63,13 @@ class Leaderboard:
         """The winner, and then the other models that finished."""
         return [self.winner, *(e for e in self.finished if e is not self.winner and e.row.model != BASELINE_MODEL)]
 
+    def with_winners_row(self, **changes: object) -> Leaderboard:
+        winner = self.winner.with_row(**changes)
+        entries = [winner if entry is self.winner else entry for entry in self.entries]
+        return replace(
+            self, entries=entries, winner=winner, simplest=winner if self.simplest is self.winner else self.simplest
+        )
+
     def representatives(self) -> list[TrialResult]:
         """The best trial of each model without a reducer, and of each reducer that has a chart."""
         best: dict[str, TrialResult] = {}
@@ -84,17 +93,20 @@ class Leaderboard:
 
 
 def rank(
-    trials: Sequence[TrialResult],
-    scorer: OutOfFoldScorer,
-    blend: bool,
-    prefer_simple: bool,
-    stacked_on: FoldFitter | None = None,
+    trials: Sequence[TrialResult], scorer: OutOfFoldScorer, fitter: FoldFitter, settings: Settings, stacks: bool = False
 ) -> Leaderboard:
-    """Given the training rows as `stacked_on`, the blend is stacked where that gains."""
+    """With `stacks`, the blend is stacked where that gains."""
     announce("Weighing the results", 1.0)
+    most_ms = allowed_ms(settings)
     entries = [_entry(trial, scorer) for trial in trials]
-    blended = _blend(trials, scorer, stacked_on) if blend else None
+    blended = None if settings.exhaustive else _blend(trials, scorer, most_ms, fitter if stacks else None)
     entries += [blended] if blended else []
+    folds = averaged_folds(fitter, settings)
+    entries = [
+        e.with_row(predict_ms=scoring_ms(model_counts(e.members, folds, most_ms)) or None) if e.predictions else e
+        for e in entries
+    ]
+    blended = entries[-1] if blended else None
     # On a draw, the simpler model leads.
     entries.sort(
         key=lambda e: (_STATUS_ORDER.index(e.row.status), -e.predictions.merit if e.predictions else 0, e.complexity)
@@ -113,7 +125,7 @@ def rank(
     entries = [e.with_row(tied=not beats_baseline) if e.row.model == BASELINE_MODEL else e for e in entries]
     eligible = skilled if beats_baseline else finished
     simplest = min((e for e in entries if e.row.tied and e.predictions in eligible), key=lambda e: e.complexity)
-    winner = simplest if prefer_simple else entries[0]
+    winner = simplest if settings.choose == "simplest" else entries[0]
     assert winner.predictions is not None
     corrected = comparison.corrected(winner.predictions, finished) if winner.row.mean is not None else None
     return Leaderboard(entries, winner, simplest, corrected, _effects(entries, comparison), beats_baseline)
@@ -177,14 +189,15 @@ def _scored(row: Row, members: dict[TrialResult, float], predictions: OutOfFold)
         "metrics": predictions.every_metric(),
         "reason": row.reason if own else f"{metric.name} cannot be computed: {metric.absent}",
         "fit_seconds": sum(float(np.mean([fit.seconds for fit in member])) for member in fits),
-        "predict_ms": sum(fit.predict_seconds for member in fits for fit in member) * 1e6 / len(predictions.y),
     }
     return Entry(row.model_copy(update=scores), members, predictions)
 
 
-def _blend(trials: Sequence[TrialResult], scorer: OutOfFoldScorer, fitter: FoldFitter | None) -> Entry | None:
+def _blend(
+    trials: Sequence[TrialResult], scorer: OutOfFoldScorer, most_ms: float, fitter: FoldFitter | None
+) -> Entry | None:
     kinds = {trial.candidate.model.name for trial in trials if trial.status == "finished"} - {BASELINE_MODEL}
-    if len(kinds) < 2 or not (found := blend_of(trials, scorer)) or len(found[0]) < 2:
+    if len(kinds) < 2 or not (found := blend_of(trials, scorer, most_ms)) or len(found[0]) < 2:
         return None
     members, predictions = found[0], found[1].crossed()
     weights = {trial.label: weight for trial, weight in members.items()}

@@ -15,6 +15,8 @@ from tasks.model.parsing.sentinels import CUSTOMARY
 
 _BINS = 10
 _SHIFTED = 0.25  # the customary bar for the population stability index
+_SAME_MEDIAN = 0.05  # of the distance between the outer deciles
+_RARE = 0.02  # of the rows
 _BLANK_RISE = 0.25
 _CALENDAR = {
     **dict.fromkeys(("year", "yr"), (1900, 2100)),
@@ -64,6 +66,19 @@ class Profile:
             return cls(*facts, inner[_BINS // 2 - 1], shares, edges, (low - 3 * (high - low), high + 3 * (high - low)))
         # Dates always move on, and text and vectors have no bins: only their blanks are watched.
         return cls(*facts, _example(column, known), none, none)
+
+    def unusual(self, cells: Any) -> np.ndarray:
+        """Which cells could give a finding, were each the only one in its batch."""
+        blank = np.asarray(pd.isna(cells))
+        odd = np.zeros(len(cells), bool)
+        if self.vocabulary is not None:
+            codes = self.vocabulary.codes(cells.categories.tolist())[cells.codes[~blank]]
+            odd[~blank] = (codes < 0) | (self.shares[self.edges[codes]] <= _RARE)
+        elif len(self.shares):
+            known = cells[~blank]
+            beyond = (known < self.reach[0]) | (known > self.reach[1])
+            odd[~blank] = beyond | (self.shares[_bins(self.edges, known)] <= _RARE)
+        return odd | (blank & (not self.blank))
 
 
 def _calendar_range(name: str) -> tuple[float, float] | None:
@@ -151,18 +166,21 @@ class DriftCounter:
             )
         known = self.counts.sum()
         if known and (self.beyond > known / 2 or (not profile.calendar and self._stability(known) > _SHIFTED)):
-            how = (
-                f"its median is {np.median(self.medians):.4g}, against {profile.typical:.4g}"
-                if self.medians
-                else "its levels have other shares than"
-            )
-            found.append(Finding("drift", name, f"{name!r} has shifted: {how} in training."))
+            found.append(Finding("drift", name, f"{name!r} has shifted: {self._shift()} in training."))
         return found
+
+    def _shift(self) -> str:
+        if not self.medians:
+            return "its levels have other shares than"
+        median, typical = np.median(self.medians), self.profile.typical
+        if abs(median - typical) <= _SAME_MEDIAN * np.ptp(self.profile.edges):
+            return f"its median is still about {typical:.4g}, but its values are spread otherwise than"
+        return f"its median is {median:.4g}, against {typical:.4g}"
 
     def _stability(self, known: float) -> float:
         """The population stability index, less what chance gives on so few rows."""
         before, now = self.profile.shares + 0.01, self.counts / known + 0.01
-        freedom = np.count_nonzero(self.profile.shares > 0.02)
+        freedom = np.count_nonzero(self.profile.shares > _RARE)
         chance = (freedom + 5 * (2 * freedom) ** 0.5) * (
             1 / known + 1 / max(1, self.profile.rows * (1 - self.profile.blank))
         )

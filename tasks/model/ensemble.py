@@ -1,5 +1,6 @@
 """The winner: its members' pipelines, their calibration and weights, and the decision."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +15,12 @@ from tasks.model.encoding.features import Features
 from tasks.model.pipeline import Pipeline
 from tasks.model.stacker import Stacker
 
-_BLOCK_CELLS = 400_000
-_THREADED_ROWS, _MOST_THREADS = 200, 5
+_BLOCK_CELLS, _MOST_BLOCK_ROWS = 1_000_000, 20_000
+_ROWS_A_THREAD, _MOST_THREADS = 1_000, 8
+
+
+def _blocks(features: Features, step: int) -> Iterator[Features]:
+    return (features.take(slice(start, start + step)) for start in range(0, len(features), step))
 
 
 @dataclass(frozen=True)
@@ -40,28 +45,25 @@ class Ensemble:
     def values(self, features: Features) -> np.ndarray:
         """Calibrated probabilities, or the predicted numbers."""
         widest = max(pipeline.width for member in self.members for pipeline in member.pipelines)
-        step = max(200, _BLOCK_CELLS // max(1, features.values.shape[1], widest))
-        return np.concatenate(
-            [self._block(features.take(slice(start, start + step))) for start in range(0, len(features), step)]
-        )
+        step = int(np.clip(_BLOCK_CELLS // max(1, features.values.shape[1], widest), 200, _MOST_BLOCK_ROWS))
+        if (count := min(cpu_count(), _MOST_THREADS, len(features) // _ROWS_A_THREAD)) < 2:
+            return np.concatenate([self._block(block) for block in _blocks(features, step)])
+        # The libraries let go of the GIL. Equal blocks, and a multiple of the threads, so that none waits at the end.
+        step = -(-len(features) // (count * -(-len(features) // (count * step))))
+        with ThreadPoolExecutor(count) as threads:
+            return np.concatenate(list(threads.map(self._block, _blocks(features, step))))
 
     def _block(self, features: Features) -> np.ndarray:
-        # Pipelines of one fold go together, so that its encodings are made once and then let go.
-        folds: dict[str, list[tuple[int, Pipeline]]] = {}
+        # Pipelines of the same training rows go together, so that their encodings are made once and then let go.
+        together: dict[str, list[tuple[int, Pipeline]]] = {}
         for index, member in enumerate(self.members):
             for pipeline in member.pipelines:
-                folds.setdefault(pipeline.rows, []).append((index, pipeline))
-
-        def answers(fold: list[tuple[int, Pipeline]]) -> list[tuple[int, np.ndarray]]:
-            shared: dict[Any, np.ndarray] = {}
-            return [(index, pipeline.predict(features, shared)) for index, pipeline in fold]
-
+                together.setdefault(pipeline.rows, []).append((index, pipeline))
         sums: list[Any] = [0.0] * len(self.members)
-        # The libraries let go of the GIL. Sums are taken in a fixed order, so threads change no result.
-        with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as threads:
-            for found in (threads.map if len(features) >= _THREADED_ROWS else map)(answers, folds.values()):
-                for index, values in found:
-                    sums[index] = sums[index] + values
+        for pipelines in together.values():
+            shared: dict[Any, np.ndarray] = {}
+            for index, pipeline in pipelines:
+                sums[index] = sums[index] + pipeline.predict(features, shared)
         means = []
         for member, total in zip(self.members, sums, strict=True):
             mean = total / len(member.pipelines)

@@ -210,6 +210,15 @@ class BatchScorer:
             self._seen[name].update(known)
         return breaches
 
+    def findings_by_row(self, raw: pd.DataFrame) -> list[list[Finding]]:
+        """For rows that break no rule: what `findings` would give if each had been scored alone."""
+        typed, found = self._read_again(raw), [list[Finding]() for _ in range(len(raw))]
+        for name, watch in self._watches.items():
+            for row in np.flatnonzero(watch.profile.unusual(typed[name])):
+                (alone := DriftCounter(watch.profile)).see(typed[name][row : row + 1])
+                found[row] += alone.findings()
+        return found
+
     def findings(self) -> list[Finding]:
         found = [Finding("bad_value", name, f"{breach}. Read as blank.") for name, breach in self._typos.items()]
         if self._breaches:

@@ -68,6 +68,11 @@ class TableModel:
     def labels(self) -> tuple[str, ...]:
         return self.predictor.target.labels if self.decision_basis else ()
 
+    @property
+    def checks_rows_apart(self) -> bool:
+        """Whether a row breaks the contract whatever the other rows hold."""
+        return not any(rule.unique for rule in self.contract.rules.values())
+
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """MLflow's entry point."""
         frame = pd.DataFrame(model_input)

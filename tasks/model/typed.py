@@ -33,7 +33,7 @@ def _columns(name: Any, cells: pd.Series, wanted: Collection[str]) -> Iterator[t
     if cells.dtype != object:
         yield name, cells
         return
-    values: Any = np.where(cells.isna(), None, cells.to_numpy())
+    values: Any = np.where(pd.isna(cells.to_numpy()), None, cells.to_numpy())
     types = set(map(type, values))
     if name not in wanted and types <= {dict, type(None)}:
         # A batch in which the object is always null still has the fields that a model reads.
@@ -73,7 +73,7 @@ def _as_json(value: Any) -> str:
 
 
 def _in_shared_dtype(cells: pd.Series) -> pd.Series:
-    kind, blanks = pd.api.types.infer_dtype(cells), cells.hasnans
+    kind, blanks = pd.api.types.infer_dtype(cells), pd.isna(cells.to_numpy()).any()
     try:
         if kind == "string":
             return cells.astype("str")
@@ -82,9 +82,9 @@ def _in_shared_dtype(cells: pd.Series) -> pd.Series:
         if kind == "integer":
             return cells.astype("Int64" if blanks else "int64")
         if kind in ("floating", "mixed-integer-float"):
-            numbers = cells.astype(float)
-            rounded = any(isinstance(value, int) for value in cells[numbers.abs() >= _EXACT_IN_A_FLOAT])
-            return cells if rounded else numbers
+            numbers = cells.to_numpy().astype(float)
+            rounded = any(isinstance(value, int) for value in cells.to_numpy()[np.abs(numbers) >= _EXACT_IN_A_FLOAT])
+            return cells if rounded else pd.Series(numbers, copy=False)
         if kind in ("date", "datetime", "datetime64"):
             return pd.to_datetime(cells)
         if kind in ("timedelta", "timedelta64"):

@@ -19,6 +19,7 @@ from tasks.reporting.renderer import Renderer
 from tasks.runtime.pool import Job, Pool
 from tasks.runtime.progress import announce
 from tasks.training.diagnosis import Diagnosis
+from tasks.training.model_size import scoring_ms
 
 # What importance may take: about so many seconds, but at least so many predictions for each column.
 _EXPLAINING, _EXPLAINING_IN_HASTE, _MOST_PREDICTIONS = (1.5, 900), (0.4, 240), 6_000
@@ -115,7 +116,7 @@ def _explanation_job(evaluation: Evaluation, deadline: float, effects: Sequence[
     training, winner = evaluation.training, evaluation.leaderboard.winner
     seconds, fewest = _EXPLAINING if deadline == inf else _EXPLAINING_IN_HASTE
     columns = min(len(training.fitter.featurizer.columns), MOST_COLUMNS) + 1
-    affordable = seconds * 1e6 / (columns * max(winner.row.predict_ms or 0, 1))
+    affordable = seconds * 1e6 / (columns * max(scoring_ms(dict.fromkeys(winner.members, 1)), 1))
     predictions = int(np.clip(affordable, fewest, _MOST_PREDICTIONS))
     ensembles = {
         fold: assemble(winner, training, pipelines) for fold, pipelines in enumerate(evaluation.fitted.by_fold)

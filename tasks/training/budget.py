@@ -21,6 +21,7 @@ class Budget(Protocol):
     """In seconds of one core."""
 
     total: float
+    reserved: float  # for the steps that follow the rounds, and no part of what is `left`
     negligible: float  # a price that is always paid
     hard: bool  # it may not be overrun, even for the leader, so a search may end with nothing finished
 
@@ -32,6 +33,9 @@ class Budget(Protocol):
         """What it would cost to fit those of the folds that the trial lacks."""
 
     def charge(self, seconds: float) -> None: ...
+
+    def begin_refits(self) -> None:
+        """What was kept for fitting the winner on all the training rows is now free to be spent."""
 
     def shortlist(
         self, required: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
@@ -65,19 +69,22 @@ class SizeBudget:
 
     def __init__(self, shape: Shape) -> None:
         self.total = min(450, 30 + shape.rows / 20, 15 + 50 * (shape.cells * shape.outputs**0.5 / 1e6) ** 0.75)
-        self.negligible, self._spent = 0.005 * self.total, 0.0
+        self.negligible, self.reserved, self._spent = 0.005 * self.total, 0.0, 0.0
 
     def deadline(self) -> float:
         return float("inf")
 
     def left(self) -> float:
-        return self.total - self._spent
+        return self.total - self._spent - self.reserved
 
     def price(self, trial: Trial, folds: Iterable[int]) -> float:
         return _estimate(trial, folds)
 
     def charge(self, seconds: float) -> None:
         self._spent += seconds
+
+    def begin_refits(self) -> None:
+        """Nothing was kept beyond `reserved`."""
 
     def shortlist(
         self, required: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]
@@ -117,14 +124,14 @@ class TimeBudget:
 
     def __init__(self, race: Race, deadline: float, refit_on_all: bool = False) -> None:
         self._race, self._end, self._refit_on_all = race, deadline, refit_on_all
-        self.reserved = 0.0  # for what follows the rounds
+        self.reserved, self._refits_to_come = 0.0, True
         self.total = self.left()
         self.negligible = 0.005 * min(self.total, 100)
 
     def deadline(self) -> float:
         """Earlier as dearer models finish."""
         by_time = self._race.fitter.rows.time is not None
-        closing = closing_seconds(self._race.trials.values(), by_time, self._refit_on_all)
+        closing = closing_seconds(self._race.trials.values(), by_time, self._refits_to_come, self._refit_on_all)
         return self._end - closing - self.reserved / self._race.runner.pool.size
 
     def left(self) -> float:
@@ -139,6 +146,9 @@ class TimeBudget:
 
     def charge(self, seconds: float) -> None:
         """The clock charges by itself."""
+
+    def begin_refits(self) -> None:
+        self._refits_to_come = False
 
     def shortlist(
         self, required: list[Trial], optional: list[Trial], screen: Sequence[int], every: Sequence[int]

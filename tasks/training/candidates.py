@@ -25,6 +25,7 @@ class Step:
 
 NONE = Step("none")
 _SHARE_OF_REPRESENTATION = 0.4  # of its cost that one candidate bears, since a fold's candidates share it
+_A_REPRESENTED_COLUMN = 0.04  # microseconds for each row
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,16 @@ class Candidate:
         kind, encoded = (self.encoded_as, codes) if self.encoded_as in ("raw", "codes") else ("scaled", dense)
         return (
             shared + ENCODING_COSTS[kind](encoded, {}) + seconds * (codes.outputs if self.multiclass != "native" else 1)
+        )
+
+    def scoring_cost(self, codes: Shape, dense_width: int) -> float:
+        """Estimated microseconds to score a row."""
+        shape, added = (
+            self.shape(codes, dense_width),
+            sum(REPRESENTATIONS[n].width(codes) for n in self.representations),
+        )
+        return (
+            self.method.scoring(shape, self.method.settings(shape, self.model.params)) + _A_REPRESENTED_COLUMN * added
         )
 
     def obstacle(self, codes: Shape, dense_width: int) -> str | None:

@@ -29,6 +29,7 @@ _FEWEST_TEST_ROWS, _FEWEST_NEW_ROWS, _PLENTY = 40, 100, 2_000
 _LOOKS = 5  # each leaves half as many test rows as the one before
 _LONG_PERIOD = 0.02  # of the rows
 _RISE_ERRORS, _GAIN_ERRORS = 2.75, 2.0  # standard errors
+_STRETCHES = 6
 _SWINGS = 1.25  # a rise must be this many times the largest earlier one
 _LEAST_GAIN = 0.04  # of the loss
 
@@ -118,14 +119,17 @@ class _Stream:
         losses = self._losses(np.arange(start, taught), np.arange(taught, total))
         if losses is None:
             return None
+        settled = taught
         for end in ends:
-            starts = self._starts[(self._starts > taught) & (self._starts < end)] - taught
-            if (rise := _rise(losses[-1, : max(0, end - taught)], starts)) is None:
+            starts = self._starts[(self._starts > settled) & (self._starts < end)] - settled
+            if (rise := _rise(losses[-1, settled - taught : max(0, end - taught)], starts)) is None:
                 continue
             # Most of the new rule's rows must be left to learn from, unless they are plenty as it is.
-            enough = end - (change := taught + rise) >= min(2 * (total - end), _PLENTY) or end == ends[-1]
+            enough = end - (change := settled + rise) >= min(2 * (total - end), _PLENTY) or end == ends[-1]
             if enough and total - change >= _LONG_PERIOD * total and self._pays_to_forget(start, change, end):
                 return change, end
+            # A rise that plenty of rows have shown to be no change gets no second chance; a later one still does.
+            settled = change if end - change >= _PLENTY else settled
         return None
 
     def _pays_to_forget(self, start: int, change: int, end: int) -> bool:
@@ -140,7 +144,7 @@ class _Stream:
             parts.append(np.stack([every, new]))
         every, new = (losses[losses.mean(axis=1).argmin()] for losses in np.concatenate(parts, axis=2))
         gain = every - new
-        return bool(gain.mean() > max(_GAIN_ERRORS * gain.std() / len(gain) ** 0.5, _LEAST_GAIN * every.mean()))
+        return bool(gain.mean() > max(_GAIN_ERRORS * _standard_error(gain), _LEAST_GAIN * every.mean()))
 
     def _losses(self, train: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
         """On each row: of each model, and last of their mean. None where the rows cannot be learned from."""
@@ -157,6 +161,12 @@ class _Stream:
         else:
             losses = np.abs(every - rows.y[valid])  # squares would rest on a few rows
         return losses if rows.weights is None else losses * rows.weights[valid]
+
+
+def _standard_error(values: np.ndarray) -> float:
+    """Of the mean of rows in time. Rows of one week or season err alike, so the means of stretches have a say too."""
+    means = [stretch.mean() for stretch in np.array_split(values, min(_STRETCHES, len(values)))]
+    return float(max(values.std() / len(values) ** 0.5, np.std(means) / len(means) ** 0.5))
 
 
 def _rise(losses: np.ndarray, starts: np.ndarray) -> int | None:

@@ -42,10 +42,10 @@ class Deadlines:
         return self.end - 0.3 - 0.04 * trials
 
 
-def closing_seconds(trials: Collection[Trial], by_time: bool, refit_on_all: bool) -> float:
+def closing_seconds(trials: Collection[Trial], by_time: bool, refit: bool, refit_on_all: bool) -> float:
     """What these trials add to the closing time, since the winner must still be refitted, tested and logged."""
     finished = [trial for trial in trials if trial.status == "finished"]
-    refits = [trial.seconds for trial in finished if by_time or not trial.candidate.method.averaged]
+    refits = [trial.seconds for trial in finished if refit and (by_time or not trial.candidate.method.averaged)]
     predicting = _of_a_blend(sum(fit.predict_seconds for fit in trial.fits.values()) for trial in finished)
     logging = sum(0.08 if trial.status else 0.03 for trial in trials if trial.fits)
     saving = 8e-9 * _of_a_blend(sum(fit.size for fit in trial.fits.values()) for trial in finished)

@@ -26,6 +26,7 @@ from tasks.training.unlabelled import Unlabelled
 ALL_ROWS = -1  # the fold number of a refit. Lower ones are further bags.
 _BAG_SHARE = 0.98  # of the rows: other rows give other seeds, held-out rows and cross-fitted columns
 _TRAIN_SAMPLE = 1_000
+_WARMING_ROWS = 200  # some models prepare at their first call of this many
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Fit:
     remark: str | None
     seconds: float
     predict_seconds: float
+    scoring_ms: float  # for 1,000 rows once the model is loaded, from the first fold alone
     time_limited: bool  # stopped by its share of a time limit
     size: int = 0  # of its pipeline, in bytes
 
@@ -110,10 +112,11 @@ class FoldFitter:
         predicted = time.perf_counter()
         if not np.isfinite(predictions).all():
             raise ValueError("it predicted values that are not finite")
-        seen = split.train[:0]
+        seen, seen_predictions, scoring_ms = split.train[:0], np.empty(0), 0.0
         if fold == 0:
             seen = candidate.recency.kept(self.rows, split.train) if candidate.recency else split.train
             seen = seen[sample_rows(self.rows.y[seen], self.rows.classes, _TRAIN_SAMPLE, self.seed)]
+            seen_predictions, scoring_ms = self._timed(pipeline, seen, warm=len(split.valid) >= _WARMING_ROWS)
         method, wrapped = candidate.method, candidate.is_wrapped(self.rows.classes)
         estimators = pipeline.estimator.estimators_ if wrapped else [pipeline.estimator]
         time_limited = any(map(method.time_limited, estimators))
@@ -125,7 +128,7 @@ class FoldFitter:
         return Fit(
             predictions=predictions,
             train_rows=seen,
-            train_predictions=self.predict(pipeline, seen),
+            train_predictions=seen_predictions,
             class_counts=np.bincount(batch.y, minlength=self.rows.classes) if self.rows.classes else np.empty(0, int),
             settings=_settings(pipeline.estimator),
             loss_curve=[] if wrapped else [float(loss) for loss in method.loss_curve(pipeline.estimator)],
@@ -133,8 +136,17 @@ class FoldFitter:
             remark=", and ".join(dict.fromkeys(filter(None, remarks))) or None,
             seconds=fitted - start,
             predict_seconds=predicted - fitted,
+            scoring_ms=scoring_ms,
             time_limited=time_limited,
         ), pipeline
+
+    def _timed(self, pipeline: Pipeline, rows: np.ndarray, warm: bool) -> tuple[np.ndarray, float]:
+        """The rows' predictions, and the processor's milliseconds for 1,000 such rows."""
+        if not warm:
+            self.predict(pipeline, np.resize(rows, _WARMING_ROWS))
+        start = time.thread_time()
+        predictions = self.predict(pipeline, np.resize(rows, _TRAIN_SAMPLE))
+        return predictions[: len(rows)], 1e6 * (time.thread_time() - start) / _TRAIN_SAMPLE
 
     def _bag(self, number: int) -> np.ndarray:
         count = len(self.rows.y) if number == ALL_ROWS else int(_BAG_SHARE * len(self.rows.y))

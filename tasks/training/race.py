@@ -12,8 +12,9 @@ from tasks.training.trials import Trial
 
 
 class Race:
-    def __init__(self, runner: FitRunner) -> None:
-        self.runner, self.fitter = runner, runner.fitter
+    def __init__(self, runner: FitRunner, most_ms: float = float("inf")) -> None:
+        """`most_ms` is what a model may take to score 1,000 rows."""
+        self.runner, self.fitter, self.most_ms = runner, runner.fitter, most_ms
         self.counts = {"computed": 0, "reused": 0}
         self.trials: dict[str, Trial] = {}
 
@@ -26,7 +27,7 @@ class Race:
                 if reason := candidate.obstacle(*shape):
                     trial.end("skipped", reason)
                 else:
-                    trial.cost = candidate.cost(*shape)
+                    trial.cost, trial.scoring_cost = candidate.cost(*shape), candidate.scoring_cost(*shape)
             except (TypeError, ValueError, ZeroDivisionError) as error:
                 trial.end("failed", f"{type(error).__name__}: {error}")
             self.trials[candidate.key] = trial
@@ -69,5 +70,8 @@ class Race:
     def _record(self, trial: Trial, fold: int, fit: Fit, how: str) -> None:
         self.counts[how] += 1
         trial.fits[fold] = fit
+        if fit.scoring_ms > self.most_ms and not trial.candidate.is_baseline:
+            trial.too_slow = True
+            trial.end("raced_out", f"too slow for --max-predict-ms: one model takes {fit.scoring_ms:.2g} ms")
         if trial.sound and len(trial.fits) == len(self.fitter.folds):
             trial.end("finished", trial.fits[0].remark)

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from schemas.columns import Finding
 from schemas.errors import RunError
 from schemas.settings import Settings
@@ -13,13 +11,12 @@ from tasks.model.pipeline import Pipeline
 from tasks.model.representations.registry import Encoder
 from tasks.training.candidates import Candidate
 from tasks.training.fit_runner import FitRunner
-from tasks.training.fold_fitter import ALL_ROWS, Fit, FoldFitter
+from tasks.training.fold_fitter import ALL_ROWS, Fit
+from tasks.training.model_size import allowed_ms, averaged_folds, model_counts
 from tasks.training.trials import TrialResult
 
-_MOST_AVERAGED = 15
-_MAJOR_WEIGHT = 0.3
+_STAND_INS = 15
 _EXPLAINED_FOLDS = 3
-_ENOUGH_BAGS = 3  # to do without the fold models
 
 Pipelines = Mapping[TrialResult, list[Pipeline]]
 
@@ -34,12 +31,6 @@ class FittedModels:
     findings: list[Finding]
 
 
-def averages(fitter: FoldFitter, settings: Settings) -> bool:
-    """Whether the fold models may be averaged: together they saw all the rows, and they are few."""
-    together = settings.split == "kfold" and fitter.rows.time is None
-    return together and not settings.exhaustive and len(fitter.folds) <= _MOST_AVERAGED
-
-
 def refit(
     members: Mapping[TrialResult, float],
     pictured: Sequence[TrialResult],
@@ -47,10 +38,12 @@ def refit(
     settings: Settings,
     deadline: float,
 ) -> FittedModels:
-    """Refit on all the training rows; or average the fold models, where that is as good and together they saw all."""
+    """A member is its bags; or its fold models, where it had no time for one; or else it is fitted on all the rows."""
     folds, by_time = runner.fitter.folds, runner.fitter.rows.time is not None
-    may_average = averages(runner.fitter, settings)
-    wanted = [trial for trial in members if not (may_average and trial.candidate.method.averaged)]
+    averaged = averaged_folds(runner.fitter, settings)
+    # Where nothing is averaged, this many stand in for a refit that fails.
+    counts_of = model_counts(members, averaged or min(len(folds), _STAND_INS), allowed_ms(settings))
+    wanted = [trial for trial in members if not (trial.bags or (averaged and trial.candidate.method.averaged))]
     # Under --time nothing else has seen the latest rows, so the refit cannot be given up for the clock.
     refits, failures, counts = fit_on_all_rows(wanted, runner, float("inf") if by_time else deadline)
     lost = [f"{label} could not be fitted on all the training rows ({cause})" for label, cause in failures.items()]
@@ -70,20 +63,16 @@ def refit(
     def pipeline(trial: TrialResult, fold: int) -> Pipeline:
         return load(trial.candidate, fold, refits[trial] if fold == ALL_ROWS else trial.fits[fold])
 
-    scored = np.cumsum([len(fold.valid) for fold in folds])
-    one_pass = min(_MOST_AVERAGED, int(np.searchsorted(scored, len(runner.fitter.rows.y))) + 1)
     final = {}
-    for trial, weight in members.items():
-        # A minor member is not worth the repeats of its folds.
-        averaged = sorted(trial.fits)[: _MOST_AVERAGED if weight >= _MAJOR_WEIGHT else one_pass]
-        wanted_folds = [ALL_ROWS] if trial in refits else averaged if len(trial.bags) < _ENOUGH_BAGS else []
-        final[trial] = [pipeline(trial, fold) for fold in wanted_folds]
-        final[trial] += [load(bag.candidate, bag.number, bag.fit) for bag in trial.bags]
+    for trial, count in counts_of.items():
+        chosen = [ALL_ROWS] if trial in refits else sorted(trial.fits)[:count]
+        bags = [load(bag.candidate, bag.number, bag.fit) for bag in trial.bags[:count]]
+        final[trial] = bags or [pipeline(trial, fold) for fold in chosen]
     return FittedModels(
         final,
         [{trial: [pipeline(trial, fold)] for trial in members} for fold in range(min(len(folds), _EXPLAINED_FOLDS))],
-        {trial: pipeline(trial, ALL_ROWS if trial in refits else 0) for trial in pictured},
-        refits,
+        {trial: final[trial][0] if trial in final else pipeline(trial, 0) for trial in pictured},
+        refits | {trial: trial.bags[0].fit for trial in members if trial.bags},
         counts,
         [Finding("refit_failed", None, f"{loss}, so its fold models were averaged and tested.") for loss in lost],
     )

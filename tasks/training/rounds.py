@@ -16,6 +16,7 @@ from tasks.training.tuning import propose_round
 _PLANNED_ROUNDS = 2
 _LEAST_GAIN = 0.002  # of the blend's squared error
 _PATIENCE = 40  # candidates
+_MOST_IDLE = 8  # rounds in a row that start no candidate
 _KEPT_TUNED = 30
 
 Round = tuple[list[Candidate], list[Candidate]]  # slower settings for the leaders, and the tuner's proposals
@@ -33,7 +34,7 @@ class Rounds:
 
     def until_no_gain(self) -> Iterator[Round]:
         """Ends when the later half of the candidates, and at least `_PATIENCE`, have brought the blend no gain."""
-        least, gained_at, seen = inf, 0, -1
+        least, gained_at, seen, idle = inf, 0, -1, 0
         for number in count():
             tried = len(self._forgotten) + sum(bool(trial.fits) for trial in self._race.trials.values())
             blend = blend_of(self._race.trials.values(), self._scorer)
@@ -49,11 +50,12 @@ class Rounds:
             if self.ending:
                 return
             slower, proposals = self._slower(), self._proposals(number)
-            if tried == seen:
-                # Nothing of the last round was started: there was no time for it, or nothing new in it.
-                self.ending = None if proposals else "its models have no more settings to try"
+            idle, seen = idle + 1 if tried == seen else 0, tried
+            if idle >= _MOST_IDLE:
+                # There is no time for what is proposed, or nothing new in it.
+                known = all(proposal.key in self._race.trials for proposal in [*slower, *proposals])
+                self.ending = "it finds no more settings to try" if known else None
                 return
-            seen = tried
             self._forget_losers()
             yield slower, proposals
 

@@ -1,10 +1,9 @@
 """The search: screen many candidates on a few folds, finish the promising, tune the leaders, and repeat."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import product
-from math import inf
 
 from mlalgos.catalogue.representations import widened
 from schemas.errors import InputError, RunError
@@ -15,18 +14,18 @@ from tasks.preprocessing.split_plan import Split
 from tasks.runtime.pool import OUT_OF_TIME
 from tasks.runtime.progress import announce
 from tasks.training.adapting import RecencyTrial
-from tasks.training.bagging import bagging_seconds, fit_bags
+from tasks.training.bagging import Bagging
 from tasks.training.budget import Budget, SizeBudget, TimeBudget
 from tasks.training.candidates import BASELINE, Candidate
 from tasks.training.deadlines import Deadlines
 from tasks.training.fit_runner import FitRunner
 from tasks.training.grid import named_grid
+from tasks.training.model_size import allowed_ms, averaged_folds
 from tasks.training.naming import name_candidates
 from tasks.training.portfolio import initial_candidates, usual_representations
 from tasks.training.race import Race
 from tasks.training.recency import recencies
-from tasks.training.refit import averages
-from tasks.training.rounds import Round, Rounds
+from tasks.training.rounds import Rounds
 from tasks.training.screening import Screening
 from tasks.training.setup import TrainingSet
 from tasks.training.trials import SearchResult, Trial, blend_of
@@ -34,12 +33,12 @@ from tasks.training.trials import SearchResult, Trial, blend_of
 _FINALISTS = 3
 _SURE_WEIGHT = 0.25  # in the blend of the screened, which makes a trial sure to be finished
 _GRACE_SECONDS = 3.0
-# Of the whole budget: too little to start a round with, and the most for each of the closing steps.
-_LAST_SHARE, _BAGGING_SHARE, _STACKING_SHARE = 0.08, 0.25, 0.04
+_LAST_SHARE = 0.08  # of the budget: too little to start a round with
+_STACKING_SHARE = 0.04  # the most that it may take
 
 
 def search(training: TrainingSet, runner: FitRunner, settings: Settings, deadlines: Deadlines) -> SearchResult:
-    race, started, interrupted = Race(runner), time.monotonic(), False
+    race, started, interrupted = Race(runner, allowed_ms(settings)), time.monotonic(), False
     budget = (
         TimeBudget(race, deadlines.search(training.data), settings.refits)
         if deadlines.limited
@@ -98,6 +97,8 @@ class Search:
         whole = sum(self._estimate(candidate) for candidate in [*required, *optional, *later]) * len(self.every)
         self._expected = min(self.budget.total, 1.5 * whole)
         self._fit_fallbacks(trials)
+        bagging = Bagging(self.race, self.budget, self.scorer, self.settings)
+        self.budget.reserved = bagging.first_reserve()
         first_step = RecencyTrial(self.race, self.budget, self.scorer, self.screening, self._fit)
         if recency := first_step.choose(trials, self._recencies, self._changed):
             required = [trial.candidate for trial in trials if trial.sound]
@@ -107,45 +108,29 @@ class Search:
             trials = [self.race.enter(candidate) for candidate in required]
         self._screen(trials, optional, self.budget.urgent(trials, len(self.every)))
         self._promote()
-        if isinstance(self.budget, TimeBudget):
-            self._use_the_time(self.budget, optional, later)
-        else:
-            self._tune(self.rounds.planned(), optional, later)
-        # A leader can still fail on a later fold.
-        for trial in (screened := self.screening.weights()):
-            if not any(other.status == "finished" for other in screened):
-                self._fit(product([trial], self.every))
-
-    def _tune(self, rounds: Iterable[Round], optional: list[Candidate], later: list[Candidate]) -> None:
-        for slower, proposals in rounds:
+        stacking = self._stacking_seconds()
+        for slower, proposals in self.rounds.until_no_gain() if self.budget.hard else self.rounds.planned():
+            self.budget.reserved = stacking + bagging.reserve()
             if self.budget.left() < _LAST_SHARE * self.budget.total:
                 break
             # What the first round had no room for is still a better bet than a tuned variant.
             self._screen([], [*optional, *slower, *later], proposals=proposals)
             self._promote()
+        self.budget.reserved, self.stacks = stacking, stacking > 0
+        # A leader can still fail on a later fold.
+        for trial in (screened := self.screening.weights()):
+            if not any(other.status == "finished" for other in screened):
+                self._fit(product([trial], self.every))
+        announce("Fitting the best on all the training rows", 0.99)
+        bagging.run()
 
-    def _use_the_time(self, budget: TimeBudget, optional: list[Candidate], later: list[Candidate]) -> None:
-        """Rounds for as long as they gain, with time kept for the bags and the stacking."""
-        fitter = self.race.fitter
-        bags = averages(fitter, self.settings) and self.settings.choose == "best"
-        stacking = stacking_seconds(self.scorer, fitter.shape.width) if bags and not self.settings.monotone else inf
-        self.stacks = stacking <= min(_STACKING_SHARE * budget.total, budget.left())
-        stacking = stacking if self.stacks else 0
-
-        def members() -> dict[Trial, float]:
-            blend = blend_of(self.race.trials.values(), self.scorer) if bags else None
-            return blend[0] if blend else {}
-
-        def reserving() -> Iterator[Round]:
-            for one in self.rounds.until_no_gain():
-                budget.reserved = stacking + min(bagging_seconds(members()), _BAGGING_SHARE * budget.total)
-                yield one
-
-        self._tune(reserving(), optional, later)
-        budget.reserved = stacking
-        if chosen := members():
-            announce("Bagging the blend's members", 0.99)
-            fit_bags(chosen, self.race, budget.deadline())
+    def _stacking_seconds(self) -> float:
+        """To keep for it; 0, where there will be none. Its trees keep no direction, and are not timed beforehand."""
+        settings, fitter = self.settings, self.race.fitter
+        if not (self.budget.hard and averaged_folds(fitter, settings)) or settings.monotone or settings.max_predict_ms:
+            return 0
+        seconds = stacking_seconds(self.scorer, fitter.shape.width)
+        return seconds if seconds <= min(_STACKING_SHARE * self.budget.total, self.budget.left()) else 0
 
     def _estimate(self, candidate: Candidate) -> float:
         known = self.race.trials.get(candidate.key)
@@ -240,6 +225,8 @@ class Search:
         if not others or any(trial.status == "finished" for trial in others):
             return
         reasons = "; ".join(f"{trial.label}: {trial.reason}" for trial in others[:5])
+        if any(trial.too_slow for trial in others):
+            raise InputError(f"No candidate is quick enough for --max-predict-ms ({reasons}). Allow more.")
         if all(trial.status == "skipped" for trial in others):
             raise InputError(f"No candidate suits this table ({reasons}). `foldwise list` shows the choices.")
         if not self.budget.hard or all(trial.status in ("failed", "skipped") for trial in others):

@@ -30,6 +30,7 @@ class TrialResult:
     reason: str | None
     tuned: bool  # its settings were proposed by the tuner
     bags: tuple[Bag, ...] = ()
+    scoring_cost: float = 0  # estimated microseconds for a row
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Trial:
     reason: str | None = None
     tuned: bool = False
     out_of_time: bool = False  # ended by the run's time limit, and by no fault of its own
+    scoring_cost: float = 0
+    too_slow: bool = False  # to score
     bags: list[Bag] = field(default_factory=list)
 
     def end(self, status: Status, reason: str | None = None, out_of_time: bool = False) -> None:
@@ -71,7 +74,15 @@ class Trial:
         assert self.status is not None
         bags = tuple(sorted(self.bags, key=lambda bag: -bag.number))
         return TrialResult(
-            self.candidate, self.label, self.cost, dict(self.fits), self.status, self.reason, self.tuned, bags
+            self.candidate,
+            self.label,
+            self.cost,
+            dict(self.fits),
+            self.status,
+            self.reason,
+            self.tuned,
+            bags,
+            self.scoring_cost,
         )
 
 
@@ -87,12 +98,13 @@ def contenders[AnyTrial: (Trial, TrialResult)](field: dict[AnyTrial, OutOfFold])
 
 
 def blend_of[AnyTrial: (Trial, TrialResult)](
-    trials: Iterable[AnyTrial], scorer: OutOfFoldScorer
+    trials: Iterable[AnyTrial], scorer: OutOfFoldScorer, most_ms: float = inf
 ) -> tuple[dict[AnyTrial, float], Blender] | None:
     """The weights of the finished trials that a blend uses, the largest first; None, where none has finished."""
     field = contenders({t: scorer.of(t) for t in trials if t.status == "finished" and t.candidate != BASELINE})
     if not field:
         return None
-    blender = Blender(list(field.values()))
+    blender = Blender(list(field.values()), [trial.fits[0].scoring_ms / most_ms for trial in field])
+    blender.leave_out_slow([trial.scoring_cost for trial in field])
     weights = sorted(zip(field, blender.weights().tolist(), strict=True), key=lambda member: -member[1])
     return {trial: weight for trial, weight in weights if weight}, blender

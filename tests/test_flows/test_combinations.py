@@ -62,6 +62,9 @@ def runs(draw, task):
         "refit": one_of(draw, None, True, False),
         "features": one_of(draw, None, own_features),
     }
+    options["max_predict_ms"] = one_of(draw, None, 5_000)
+    unlabelled = task != "regression" and one_of(draw, False, False, True)
+    options["models"] += ",self_training" if unlabelled else ""
     if task != "multiclass" and options["reducers"] == "none":
         options["monotone"] = one_of(draw, {}, {"income": "up" if task == "regression" else "down"})
     scoring = {"explain": one_of(draw, None, 2), "carry": one_of(draw, [], ["age"])}
@@ -92,6 +95,8 @@ def without_drawing(name, step):
 def test_any_options_train_retrain_and_predict(task, data):
     kinds, options, scoring = data.draw(runs(task))
     table = table_of(task, kinds)
+    if "self_training" in options["models"]:
+        table["status"] = table["status"].mask(table.index % 7 == 0)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         first = register(folder, table.head(FIRST), stage=without_drawing, promote="always", **options)

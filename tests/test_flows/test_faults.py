@@ -1,7 +1,9 @@
 """Kills, crowds and full disks, with real processes."""
 
+import os
 import resource
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -137,3 +139,23 @@ def test_an_experiment_in_the_bin_is_refused_before_any_fit(tmp_path):
     fits = set(tmp_path.glob("mlruns/fits/*"))
     assert "bin" in foldwise(*command, "--seed", 1, cwd=tmp_path, status=2).stderr
     assert set(tmp_path.glob("mlruns/fits/*")) == fits
+
+
+@pytest.mark.parametrize("caller", ["command", "python"])
+def test_ctrl_c_in_a_long_search_offers_the_best_so_far(tmp_path, caller):
+    loans(3_000).to_csv(tmp_path / "loans.csv", index=False)
+    command = {
+        "command": [FOLDWISE, "run", "loans.csv", "--target", "status", "--time-limit", 3_600],
+        "python": [
+            sys.executable,
+            "-c",
+            "import foldwise as f; print(f.run('loans.csv', 'status', time_limit=3_600).verdict)",
+        ],
+    }[caller]
+    with background(*command, cwd=tmp_path) as run:
+        wait_for(lambda: len(list(tmp_path.glob("mlruns/fits/*/*"))) > 15)
+        os.killpg(run.pid, signal.SIGINT)  # as a terminal does
+        assert run.wait(120) == (130 if caller == "command" else 0), run.log.read_text()
+    assert "this is the best so far" in " ".join(run.log.read_text().split())
+    assert champion_version(Workspace(tmp_path / "mlruns"), "loans") is None
+    assert foldwise_json("predict", "loans.csv", "--version", 1, "--out", "o.csv", cwd=tmp_path)["rows"] == 3_000

@@ -43,7 +43,7 @@ def test_namesakes_are_named_by_what_sets_them_apart():
 @pytest.fixture(scope="module")
 def raced():
     run = train(loans(600, rate=0.15), resamplers="none,smote", folds=4)
-    return run, rank(with_partial_scores(run.search.trials, "logistic + smote"), run.scorer, False, False)
+    return run, rank(with_partial_scores(run.search.trials, "logistic + smote"), run.scorer, run.fitter, run.settings)
 
 
 def test_a_candidate_that_stopped_early_is_never_tied_and_has_every_metric(raced):

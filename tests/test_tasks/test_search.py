@@ -153,5 +153,7 @@ def test_the_verdict_names_a_far_better_candidate_that_did_not_finish():
             replace(trial, fits={0: trial.fits[0]}, status="raced_out") if trial.label == "lightgbm" else trial
             for trial in run.search.trials
         ]
-    verdict = write_verdict(rank(trials, run.scorer, False, False), run.test, (), run.data.target, run.scorer)
+    verdict = write_verdict(
+        rank(trials, run.scorer, run.fitter, run.settings), run.test, (), run.data.target, run.scorer
+    )
     assert "lightgbm was far ahead" in " ".join(verdict) and "far ahead" not in " ".join(run.verdict)

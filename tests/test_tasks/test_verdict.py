@@ -21,7 +21,7 @@ def claims(run):
     """The metrics under which these same fits would be said to beat the baseline."""
     own = run.scorer
     scorers = [OutOfFoldScorer(own.task, own.rows, own.folds, m, own.rule, 0) for m in METRICS[own.task].values()]
-    return {s.metric.name for s in scorers if rank(run.search.trials, s, False, False).beats_baseline}
+    return {s.metric.name for s in scorers if rank(run.search.trials, s, run.fitter, run.settings).beats_baseline}
 
 
 @pytest.mark.parametrize(("task", "threshold"), [("binary", "0.3"), ("multiclass", None)])

@@ -44,8 +44,8 @@ class Codes:
 
     def transform(self, features: Features) -> np.ndarray:
         codes = self._levels.transform(features.values)
-        columns = [*_count_and_means(self._sums(codes), 1.0), self._aggregates.transform(features.values, codes)]
-        return np.hstack(columns, dtype=np.float32)
+        by_row = _count_and_means(self._sums(codes), 1.0).transpose(1, 0, 2).reshape(len(codes), -1)
+        return np.hstack([by_row, self._aggregates.transform(features.values, codes)], dtype=np.float32)
 
     def _choose(self, codes: np.ndarray, targets: Targets, most: int) -> list[Cross]:
         rows = slice(None, None, len(codes) // _CHOOSING_ROWS + 1)

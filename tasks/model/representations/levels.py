@@ -15,6 +15,7 @@ Cross = tuple[int, ...]  # of columns of `Levels`; one column is a cross too
 FEW_LEVELS = 32  # up to this, trees find a column's own effect unaided
 _BANDS = 8
 _MOST_COLUMNS = 60
+_HASH_BITS = 52
 _RADIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -88,19 +89,47 @@ class LevelSums:
         return {name: value for name, value in vars(self).items() if name != "_tables"}
 
     @cached_property
-    def _tables(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        tables = []
-        for cross in self._crosses:
-            keys, groups = np.unique(cross_keys(self._codes, cross), return_inverse=True)
-            sums = [np.bincount(groups, amounts, len(keys) + 1) for amounts in self._amounts.T]
-            tables.append((keys, np.column_stack(sums).astype(np.float32)))
-        return tables
+    def _columns(self) -> np.ndarray:
+        """Each cross's columns. -1 pads the shorter ones."""
+        depth = max(map(len, self._crosses), default=0)
+        padded = [[*cross, *[-1] * (depth - len(cross))] for cross in self._crosses]
+        return np.array(padded, int).reshape(len(padded), depth)
+
+    def _keys(self, codes: np.ndarray) -> np.ndarray:
+        """Crosses x rows: the cross's number in the first bits, and then a hash of the row's levels."""
+        cells = codes.T.astype(np.uint64) + (np.arange(1, codes.shape[1] + 1, dtype=np.uint64)[:, None] << 32)
+        hashed = np.zeros((len(cells) + 1, len(codes)), np.uint64)
+        hashed[:-1] = pd.util.hash_array(cells.ravel()).reshape(cells.shape)
+        keys = np.zeros((len(self._crosses), len(codes)), np.uint64)
+        for columns in self._columns.T:
+            keys += hashed[columns]
+        keys >>= 64 - _HASH_BITS
+        keys |= np.arange(len(keys), dtype=np.uint64)[:, None] << _HASH_BITS
+        return keys
+
+    @cached_property
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+        """The keys in order and their sums, each with a last entry for none; where each run of leading bits starts."""
+        keys, sums = [], []
+        for of_cross in self._keys(self._codes):
+            groups, seen = pd.factorize(of_cross)
+            keys.append(seen[order := np.argsort(seen)])
+            sums.append(np.column_stack([np.bincount(groups, amounts)[order] for amounts in self._amounts.T]))
+        bits = max(map(len, keys), default=0).bit_length()
+        every = np.concatenate([*keys, [np.iinfo(np.uint64).max]], dtype=np.uint64, casting="unsafe")
+        sizes = np.bincount((every[:-1] >> (_HASH_BITS - bits)).view(np.int64), minlength=len(keys) << bits)
+        table = np.vstack([*sums, np.zeros(self._amounts.shape[1])], dtype=np.float32)
+        return every, table, (np.cumsum(sizes) - sizes).astype(np.int32), _HASH_BITS - bits
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
         """Crosses by rows by amounts: the sums over the training rows that agree with each row on each cross."""
-        found = np.empty((len(self._crosses), len(codes), self._amounts.shape[1]), np.float32)
-        for index, (cross, (keys, sums)) in enumerate(zip(self._crosses, self._tables, strict=True)):
-            wanted = cross_keys(codes, cross)
-            at = keys.searchsorted(wanted)
-            found[index] = sums[np.where(keys.take(at, mode="clip") == wanted, at, -1)]
-        return found
+        keys, sums, starts, shift = self._tables
+        wanted = self._keys(codes).ravel()
+        # Hashes are evenly spread, so a key lies a step or two from where its leading bits start: no search is needed.
+        at = starts[(wanted >> shift).view(np.int64)].astype(np.intp)
+        short = np.flatnonzero(keys[at] < wanted)
+        while len(short):
+            at[short] += 1
+            short = short[keys[at[short]] < wanted[short]]
+        at[keys[at] != wanted] = -1
+        return sums.take(at, axis=0).reshape(len(self._crosses), len(codes), sums.shape[1])
