@@ -29,9 +29,13 @@ def error(task, truth, predictions):
     return log_loss(truth.astype(str), shares / shares.sum(axis=1, keepdims=True), labels=labels)
 
 
-def measure(tool, entry, table, seconds, split_seed):
+def split(entry, table, seed):
     strata = None if entry.task == "regression" else table[entry.target]
-    train, test = train_test_split(table, test_size=1 / 3, random_state=split_seed, stratify=strata)
+    return train_test_split(table, test_size=1 / 3, random_state=seed, stratify=strata)
+
+
+def measure(tool, entry, table, seconds, split_seed):
+    train, test = split(entry, table, split_seed)
     with tempfile.TemporaryDirectory() as name:
         train_file, test_file, out = (Path(name) / f"{part}.parquet" for part in ("train", "test", "out"))
         train.to_parquet(train_file, index=False)

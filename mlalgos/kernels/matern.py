@@ -25,10 +25,10 @@ def distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return _roots(np.matmul(*_paired(A, B)))
 
 
-def _kernel_blocks(A: np.ndarray, B: np.ndarray) -> Iterator[np.ndarray]:
+def _kernel_blocks(A: np.ndarray, B: np.ndarray, dtype: np.dtype) -> Iterator[np.ndarray]:
     (left, right), step = _paired(A, B), _BLOCK_CELLS // len(B) + 32
     for start in range(0, len(A), step):
-        apart = _roots((left[start : start + step] @ right).astype(np.float32, copy=False))
+        apart = _roots((left[start : start + step] @ right).astype(dtype, copy=False))
         decay = np.negative(apart)
         apart += 1
         apart *= np.exp(decay, out=decay)
@@ -37,8 +37,8 @@ def _kernel_blocks(A: np.ndarray, B: np.ndarray) -> Iterator[np.ndarray]:
 
 def matern(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """The Matérn kernel of smoothness 3/2."""
-    kernel, start = np.empty((len(A), len(B)), np.float32), 0
-    for block in _kernel_blocks(A, B):
+    kernel, start = np.empty((len(A), len(B)), A.dtype), 0
+    for block in _kernel_blocks(A, B, A.dtype):
         kernel[start : (start := start + len(block))] = block
     return kernel
 
@@ -50,7 +50,9 @@ def matern_times(A: np.ndarray, B: np.ndarray, duals: np.ndarray) -> np.ndarray:
     rest can be float32, which is several times faster, and a row still has one answer.
     """
     A, B = (np.rint(points * _GRID, dtype=float) / _GRID for points in (A, B))
-    return np.vstack([block.astype(float) @ duals.astype(float) for block in _kernel_blocks(A, B)])
+    return np.vstack(
+        [block.astype(float) @ duals.astype(float) for block in _kernel_blocks(A, B, np.dtype(np.float32))]
+    )
 
 
 def factor(kernel: np.ndarray, noise: float) -> np.ndarray:

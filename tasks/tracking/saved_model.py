@@ -81,6 +81,7 @@ class SavedModel:
         """The user's own code is pickled as bytecode, which can crash any Python but the one that compiled it."""
         stated = re.search(r"python_version: '?(\d+\.\d+)", (self.folder / "MLmodel").read_text("utf-8"))
         if stated and stated[1] != "{}.{}".format(*sys.version_info):
-            with pa.input_stream(self.folder / "data/foldwise/model.pkl", "zstd") as pickled:
+            compression = "zstd" if self.info.format > 1 else None
+            with pa.input_stream(self.folder / "data/foldwise/model.pkl", compression) as pickled:
                 if b"\x8c\x08CodeType" in pickled.read():
                     raise ValueError(f"it holds your own code, compiled for Python {stated[1]}, and runs only there")

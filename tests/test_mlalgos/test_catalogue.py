@@ -33,6 +33,7 @@ def test_an_entry_learns_and_takes_blanks_new_levels_reordering_and_saving(kind,
     table = for_task(task).assign(again=lambda t: t["income"] + t["noise"])
     table.loc[::17, "income"], table.loc[::19, "city"] = np.nan, None
     method = CATALOGUE[kind][name]
+    table["status"] = table["status"].mask(method.semi_supervised & (table.index % 4 == 0))
     options = {"models": "ridge" if task == "regression" else "logistic", kind: name}
     run = train(table, folds=2, params={name: dict(zip(method.columns, ["city", "age"], strict=False))}, **options)
     assert {row.status for row in run.rows.values()} == {"finished"}
