@@ -196,8 +196,7 @@ def _scored(row: Row, members: dict[TrialResult, float], predictions: OutOfFold)
 def _blend(
     trials: Sequence[TrialResult], scorer: OutOfFoldScorer, most_ms: float, fitter: FoldFitter | None
 ) -> Entry | None:
-    kinds = {trial.candidate.model.name for trial in trials if trial.status == "finished"} - {BASELINE_MODEL}
-    if len(kinds) < 2 or not (found := blend_of(trials, scorer, most_ms)) or len(found[0]) < 2:
+    if not (found := blend_of(trials, scorer, most_ms)) or len(found[0]) < 2:
         return None
     members, predictions = found[0], found[1].crossed()
     weights = {trial.label: weight for trial, weight in members.items()}

@@ -137,9 +137,13 @@ def _unfinished(leaderboard: Leaderboard) -> list[str]:
         if entry.row.status == "raced_out" and (own := entry.predictions) and own.mean is not None:
             lead = own.merit - top.predictions.on(own.folds).merit
             if lead > 2 * np.ptp(top.row.interval):
+                slow = entry.trial and entry.trial.too_slow
+                cause, flag = (
+                    ("scores too slowly", "--max-predict-ms") if slow else ("had no time to finish", "--time-limit")
+                )
                 return [
                     f"{entry.row.label} was far ahead ({number(own.mean)}) after {counted(len(own.folds), 'fold')}, "
-                    "but had no time to finish. Allow more with --time-limit for a better model."
+                    f"but {cause}. Allow more with {flag} for a better model."
                 ]
     return []
 

@@ -31,6 +31,7 @@ class TrialResult:
     tuned: bool  # its settings were proposed by the tuner
     bags: tuple[Bag, ...] = ()
     scoring_cost: float = 0  # estimated microseconds for a row
+    too_slow: bool = False  # for --max-predict-ms
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Trial:
             self.tuned,
             bags,
             self.scoring_cost,
+            self.too_slow,
         )
 
 
@@ -104,6 +106,10 @@ def blend_of[AnyTrial: (Trial, TrialResult)](
     field = contenders({t: scorer.of(t) for t in trials if t.status == "finished" and t.candidate != BASELINE})
     if not field:
         return None
+    if len({trial.candidate.model.name for trial in field}) < 2:
+        # Settings of one model err too much alike to be worth blending.
+        best = max(field, key=lambda trial: field[trial].merit)
+        field = {best: field[best]}
     blender = Blender(list(field.values()), [trial.fits[0].scoring_ms / most_ms for trial in field])
     blender.leave_out_slow([trial.scoring_cost for trial in field])
     weights = sorted(zip(field, blender.weights().tolist(), strict=True), key=lambda member: -member[1])
