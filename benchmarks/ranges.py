@@ -50,6 +50,7 @@ def main():
     stages = plain_stages()
     logging.disable(logging.INFO)  # MAPIE's notes on crossed quantiles
     options = {"models": given.models or [], "exhaustive": bool(given.models), "time": given.time, "refit": False}
+    options["jobs"] = None
 
     print("| table | test rows | held | worst quarter | width / MAPIE's | MAPIE held | CPU seconds | misses |")
     print("|---|---|---|---|---|---|---|---|")

@@ -36,7 +36,7 @@ def main():
     table = pd.read_parquet(given.data) if given.data else mixed_table(given.train + given.rows)
     table = table.sample(frac=1, random_state=0, ignore_index=True)
     known, new = table[: given.train], table[given.train :][: given.rows]
-    model = stages.train(known, given.target, models=[], exhaustive=False).model
+    model = stages.train(known, given.target, models=[], exhaustive=False, jobs=None).model
     print("Members:", ", ".join(type(member.pipelines[0].estimator).__name__ for member in model.predictor.members))
 
     scorer = model.scorer()

@@ -46,4 +46,4 @@ def counted(count: int, noun: str) -> str:
 
 def first_line(error: BaseException) -> str:
     """An unexpected error, short enough for a sentence."""
-    return shorten(f"{type(error).__name__}: {' '.join(str(error).split())}", 200)
+    return shorten(f"{type(error).__name__}: {' '.join(str(error).split())}", 300)

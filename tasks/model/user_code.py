@@ -116,10 +116,10 @@ def _is_users(name: str) -> bool:
         return False
     if file and not file.endswith(".py"):
         return False
-    return any(not _is_installed(Path(place)) for place in ([file] if file else folders))
+    return any(not is_installed(Path(place)) for place in ([file] if file else folders))
 
 
-def _is_installed(path: Path) -> bool:
+def is_installed(path: Path) -> bool:
     return path.is_relative_to(sysconfig.get_path("stdlib")) or bool({"site-packages", "dist-packages"} & {*path.parts})
 
 

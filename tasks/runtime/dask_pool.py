@@ -12,7 +12,7 @@ from typing import Any
 
 import cloudpickle
 
-from schemas.errors import InputError, RunError
+from schemas.errors import InputError, RunError, first_line
 from tasks.runtime.pool import OUT_OF_TIME, Job, LocalPool, Outcome
 
 _POLL_SECONDS = 2
@@ -110,7 +110,7 @@ class DaskPool:
             return cloudpickle.loads(future.result())
         except Exception as error:
             self._check_scheduler()
-            return Outcome("failed", f"the cluster could not run it: {type(error).__name__}: {error}"[:300])
+            return Outcome("failed", f"the cluster could not run it: {first_line(error)}")
 
     def _check_scheduler(self) -> None:
         """The client cancels every future when it loses the scheduler, even if that comes back."""

@@ -15,6 +15,7 @@ from typing import Any, Literal, Protocol
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
+from schemas.errors import first_line
 from tasks.runtime.processes import die_with
 
 
@@ -90,7 +91,7 @@ def _serve(pipe: Connection, context: Any, parent: int) -> None:
             function, arguments = pickle.loads(message)
             reply = cloudpickle.dumps(Outcome("done", function(context, *arguments)))
         except Exception as error:
-            reply = pickle.dumps(Outcome("failed", f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"))
+            reply = pickle.dumps(Outcome("failed", first_line(error)))
         pipe.send_bytes(reply)
 
 

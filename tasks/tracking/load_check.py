@@ -1,7 +1,6 @@
 """A saved model, loaded back from its own folder and code before anything depends on it."""
 
 import sys
-import sysconfig
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tasks.model.user_code import is_installed
 from tasks.runtime.pool import Job, LocalPool
 from tasks.tracking.saved_model import SavedModel
 
@@ -48,18 +48,13 @@ def _predict_alone(_: None, name: str, version: int, folder: Path, rows: pd.Data
 @contextmanager
 def _installed_libraries_only() -> Iterator[None]:
     """As where the model is deployed: with neither Foldwise nor the user's own modules."""
-    standard = sysconfig.get_path("stdlib")
-
-    def installed(place: object) -> bool:
-        return str(place).startswith(standard) or "-packages" in str(place)
-
     hidden = {
         name: sys.modules.pop(name)
         for name, module in list(sys.modules.items())
         if name.partition(".")[0] in ("foldwise", "flows", "tasks", "mlalgos", "schemas")
-        or (name != "__main__" and not installed(vars(module).get("__file__") or standard if module else standard))
+        or (name != "__main__" and module and (file := vars(module).get("__file__")) and not is_installed(Path(file)))
     }
-    path, sys.path = sys.path, list(filter(installed, sys.path))
+    path, sys.path = sys.path, [place for place in sys.path if is_installed(Path(place))]
     # None makes an import fail, also where Foldwise is installed beside the libraries.
     sys.modules.update(dict.fromkeys(("tasks", "mlalgos", "schemas")))  # type: ignore[arg-type]
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from schemas.errors import first_line
 from schemas.results import Status
 from tasks.training.candidates import Candidate
 from tasks.training.fit_runner import FitRunner
@@ -29,7 +30,7 @@ class Race:
                 else:
                     trial.cost, trial.scoring_cost = candidate.cost(*shape), candidate.scoring_cost(*shape)
             except (TypeError, ValueError, ZeroDivisionError) as error:
-                trial.end("failed", f"{type(error).__name__}: {error}")
+                trial.end("failed", first_line(error))
             self.trials[candidate.key] = trial
         return self.trials[candidate.key]
 
