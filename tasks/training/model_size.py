@@ -9,7 +9,7 @@ from tasks.training.trials import Trial, TrialResult
 
 _MOST_AVERAGED = 15
 _FULL_WEIGHT = 0.5
-_MODELS_SHARE = 0.7  # of --max-predict-ms; the rest is for reading the rows
+MODELS_SHARE = 0.7  # of --max-predict-ms; the rest is for reading the rows
 
 
 def averaged_folds(fitter: FoldFitter, settings: Settings) -> int:
@@ -20,7 +20,7 @@ def averaged_folds(fitter: FoldFitter, settings: Settings) -> int:
 
 def allowed_ms(settings: Settings) -> float:
     """What the models together may take for 1,000 rows."""
-    return _MODELS_SHARE * (settings.max_predict_ms or inf)
+    return MODELS_SHARE * (settings.max_predict_ms or inf)
 
 
 def bag_counts(members: Mapping[Trial, float], most: int, most_ms: float) -> dict[Trial, int]:

@@ -20,7 +20,7 @@ from tasks.training.candidates import BASELINE, Candidate
 from tasks.training.deadlines import Deadlines
 from tasks.training.fit_runner import FitRunner
 from tasks.training.grid import named_grid
-from tasks.training.model_size import allowed_ms, averaged_folds
+from tasks.training.model_size import MODELS_SHARE, allowed_ms, averaged_folds
 from tasks.training.naming import name_candidates
 from tasks.training.portfolio import initial_candidates, usual_representations
 from tasks.training.race import Race
@@ -225,8 +225,12 @@ class Search:
         if not others or any(trial.status == "finished" for trial in others):
             return
         reasons = "; ".join(f"{trial.label}: {trial.reason}" for trial in others[:5])
-        if any(trial.too_slow for trial in others):
-            raise InputError(f"No candidate is quick enough for --max-predict-ms ({reasons}). Allow more.")
+        if slow := [trial for trial in others if trial.too_slow]:
+            quickest = min(slow, key=lambda trial: trial.fits[0].scoring_ms)
+            needed = quickest.fits[0].scoring_ms / MODELS_SHARE
+            raise InputError(
+                f"No candidate is quick enough for --max-predict-ms. The quickest, {quickest.label}, needs {needed:.1f}."
+            )
         if all(trial.status == "skipped" for trial in others):
             raise InputError(f"No candidate suits this table ({reasons}). `foldwise list` shows the choices.")
         if not self.budget.hard or all(trial.status in ("failed", "skipped") for trial in others):
