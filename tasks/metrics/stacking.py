@@ -26,7 +26,7 @@ def stacking_seconds(scorer: OutOfFoldScorer, width: int) -> float:
         return inf
     outputs = classes if classes > 2 else 1
     columns = (MOST_MEMBERS + 1) * outputs + min(width, _MOST_NUMBERS)
-    return len(scorer.folds) * outputs * (0.1 + 6e-7 * rows * columns)
+    return len(scorer.folds) * outputs * (0.15 + 1.1e-6 * rows * columns)
 
 
 def stack(

@@ -31,7 +31,7 @@ class Deadlines:
         if not self.limited:
             return inf
         # This thread has so far done about the same work in every run, so its time tells how slow the machine is today.
-        closing = float(np.clip(0.85 * time.thread_time(), 2.2, 4.5))
+        closing = float(np.clip(1.1 * time.thread_time(), 2.8, 5.8))
         scored = min(len(data.y), SCORED_A_SECOND * (self.end - time.monotonic() + closing))
         return self.end - closing - 5e-8 * data.frame.size - 5e-6 * scored * max(1, len(data.target.labels) / 2)
 
@@ -46,12 +46,13 @@ def closing_seconds(trials: Collection[Trial], by_time: bool, refit: bool, refit
     """What these trials add to the closing time, since the winner must still be refitted, tested and logged."""
     finished = [trial for trial in trials if trial.status == "finished"]
     refits = [trial.seconds for trial in finished if refit and (by_time or not trial.candidate.method.averaged)]
+    # A first prediction unpacks the model, and so again for the test, the report and the check of the saved copy.
     predicting = _of_a_blend(sum(fit.predict_seconds for fit in trial.fits.values()) for trial in finished)
     logging = sum(0.08 if trial.status else 0.03 for trial in trials if trial.fits)
     saving = 8e-9 * _of_a_blend(sum(fit.size for fit in trial.fits.values()) for trial in finished)
     # Every member of a blend is fitted once more, on more rows than any fold had, and as a rule two at a time.
     final = sum(sorted(trial.seconds for trial in finished)[-2:]) * (3 if by_time else 1.2) if refit_on_all else 0
-    return final + max(refits, default=0) * (2.5 if by_time else 1.2) + 0.25 * predicting + logging + saving
+    return final + max(refits, default=0) * (2.5 if by_time else 1.2) + 0.6 * predicting + logging + saving
 
 
 def _of_a_blend(amounts: Iterable[float]) -> float:

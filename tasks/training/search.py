@@ -229,7 +229,7 @@ class Search:
             quickest = min(slow, key=lambda trial: trial.fits[0].scoring_ms)
             needed = quickest.fits[0].scoring_ms / MODELS_SHARE
             raise InputError(
-                f"No candidate is quick enough for --max-predict-ms. The quickest, {quickest.label}, needs {needed:.1f}."
+                f"No candidate is quick enough for --max-predict-ms. The best, {quickest.label}, needs {needed:.1f}."
             )
         if all(trial.status == "skipped" for trial in others):
             raise InputError(f"No candidate suits this table ({reasons}). `foldwise list` shows the choices.")
