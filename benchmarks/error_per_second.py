@@ -15,7 +15,7 @@ from sklearn.model_selection import train_test_split
 PEERS = ["autogluon_best", "autogluon_medium", "flaml"]
 # Never looked at while the search was tuned.
 HELD_OUT = {"credit_approval", "bank_marketing", "ozone", "page_blocks", "concrete"}
-HELD_OUT |= {"employee_salaries", "midwest_survey", "bike_hourly"}
+HELD_OUT |= {"employee_salaries", "midwest_survey", "card_default"}
 MARGIN = 0.005  # added to both errors, so that two that are nearly 0 make no large ratio
 
 
