@@ -30,8 +30,8 @@ class Deadlines:
         """Leaves what any run of this table needs for the verdict, the report and the saving."""
         if not self.limited:
             return inf
-        # This thread has so far done about the same work in every run, so its time tells how slow the machine is today.
-        closing = float(np.clip(1.1 * time.thread_time(), 2.8, 5.8))
+        # Under a long limit, the figures that give way to the clock get their time too.
+        closing = _closing() + min(6.0, 0.015 * max(0.0, self.end - time.monotonic()))
         scored = min(len(data.y), SCORED_A_SECOND * (self.end - time.monotonic() + closing))
         return self.end - closing - 5e-8 * data.frame.size - 5e-6 * scored * max(1, len(data.target.labels) / 2)
 
@@ -39,7 +39,13 @@ class Deadlines:
         return self.end - 1
 
     def report(self, trials: int) -> float:
-        return self.end - 0.3 - 0.04 * trials
+        """Leaves what it takes to log the run, save the model and load it back."""
+        return self.end - 0.4 * _closing() - 0.04 * trials
+
+
+def _closing() -> float:
+    """Before its search, this thread does about the same work in every run, which tells how slow the machine is."""
+    return float(np.clip(1.2 * time.thread_time(), 3.0, 6.3))
 
 
 def closing_seconds(trials: Collection[Trial], by_time: bool, refit: bool, refit_on_all: bool) -> float:
