@@ -14,11 +14,21 @@ from tasks.model.decision import choose_rule
 
 support = plain_stages()
 SEARCH = {"models": [], "exhaustive": False, "jobs": None}
-TASKS = ["binary", "rare", "multiclass", "regression", "skewed"]
+TASKS = ["binary", "rare", "multiclass", "regression", "skewed", "codes"]
 NUMERIC = {"regression", "skewed"}
 
 
+def world_of_codes(rows, strength, seed):
+    """Two classes. Of three columns with 2,000 levels, one has effects, which are the same for every seed."""
+    random, effects = np.random.default_rng(seed), np.random.default_rng(0).normal(size=2_000)
+    codes, x = random.integers(2_000, size=(max(rows, 4_000), 3)), random.normal(size=max(rows, 4_000))
+    signal = strength * (effects[codes[:, 0]] + x / 2) + random.logistic(size=len(x))
+    return pd.DataFrame(np.char.add("k", codes.astype(str))).add_prefix("c").assign(x=x, status=signal > 1)
+
+
 def world(rows, task, strength, seed):
+    if task == "codes":
+        return world_of_codes(rows, strength, seed)
     random = np.random.default_rng(seed)
     X = random.normal(size=(rows, 6))
     signal = strength * (X[:, 0] + X[:, 1] / 2 + X[:, 2] * X[:, 3] / 2) + random.logistic(size=rows)
@@ -41,7 +51,7 @@ def on_signal(task, seed, search):
 def coverage(run, task, seed, search):
     """The truth is the saved model's score on 20,000 new rows."""
     new = world(20_000, task, 1.5, seed + 10_000)
-    values = run.predictor.values(run.fitter.featurizer.transform(new))
+    values = run.predictor.values(run.model.featurizer.transform(run.model.scorer().read(new)[0]))
     y = new["status"].to_numpy(float if task in NUMERIC else int)
     truth = run.scorer.metric.score(Scored(y, values, values, values))
     (low, high), (test_low, test_high) = run.winner.interval, run.test.intervals[run.scorer.metric.name]
