@@ -30,8 +30,8 @@ class Deadlines:
         """Leaves what any run of this table needs for the verdict, the report and the saving."""
         if not self.limited:
             return inf
-        # Under a long limit, the figures that give way to the clock get their time too.
-        closing = _closing() + min(6.0, 0.015 * max(0.0, self.end - time.monotonic()))
+        # A long search ends with more and larger models, and its report should not have to leave figures out.
+        closing = _closing() + float(np.clip(0.04 * (self.end - time.monotonic() - 15), 0, 30))
         scored = min(len(data.y), SCORED_A_SECOND * (self.end - time.monotonic() + closing))
         return self.end - closing - 5e-8 * data.frame.size - 5e-6 * scored * max(1, len(data.target.labels) / 2)
 
