@@ -172,6 +172,7 @@ ENTRIES = (
         slower=_longer_process,
         cost=Cost("gaussian_process", _process),
         scoring=_process_scoring,
+        quicker=lambda tolerance: {"tolerance": tolerance},
         max_rows=40_000,
         max_width=1_000,
         scales_target=True,

@@ -96,6 +96,8 @@ class Method:
     cost: Callable[[Shape, Params], float] = lambda shape, params: 2e-8 * shape.cells
     # Rough microseconds to score a row. A member of a blend must earn them.
     scoring: Callable[[Shape, Params], float] = lambda shape, params: 0.5 + 0.01 * shape.width
+    # Settings that score faster, for at most that share more of squared error.
+    quicker: Callable[[float], Params] = lambda tolerance: {}
     max_rows: int | None = None  # above this, it is fitted on a sample
     max_width: int | None = None  # above this, it is skipped
     binary_only: bool = False

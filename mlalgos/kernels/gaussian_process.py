@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlalgos.base import LabelFromProbability, encode_classes
+from mlalgos.kernels.distilling import distilled
 from mlalgos.kernels.embedding import Embedding
 from mlalgos.kernels.local_processes import LocalProcesses
 from mlalgos.kernels.matern import LEAST_NOISE, distances, factor, gradients, matern, matern_times
@@ -29,7 +30,8 @@ class _GaussianProcess(BaseEstimator):
     """Expects standardised columns. Past `max_rows`, each region of the rows gets a process of its own; or, without
     `local`, the answer rests on a sample, which favours the rarer classes.
 
-    `objective` is `leave_one_out` or `evidence`. `Embedding` explains `warp` and `mix`.
+    `objective` is `leave_one_out` or `evidence`. `Embedding` explains `warp` and `mix`. `tolerance` is the share of
+    squared error that it may add by keeping fewer rows, and so scoring faster.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class _GaussianProcess(BaseEstimator):
         steps: int = 50,
         max_rows: int = 4_000,
         local: bool = True,
+        tolerance: float = 0.004,
         random_state: int = 0,
     ) -> None:
         self.objective = objective
@@ -48,6 +51,7 @@ class _GaussianProcess(BaseEstimator):
         self.steps = steps
         self.max_rows = max_rows
         self.local = local
+        self.tolerance = tolerance
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -63,8 +67,11 @@ class _GaussianProcess(BaseEstimator):
             self.regions_ = LocalProcesses(self._points(X), Y, noise, self.objective, random)
             return self
         rows = np.sort(random.choice(len(X), min(len(X), self.max_rows), False, chances / chances.sum()))
-        self.points_ = self._points(X[rows])
-        self._solve(matern(self.points_, self.points_), Y[rows], noise + LEAST_NOISE, variance)
+        points = self._points(X[rows])
+        self.offset_, duals = self._solve(kernel := matern(points, points), Y[rows], noise + LEAST_NOISE, variance)
+        np.fill_diagonal(kernel, 1)  # solving added the noise
+        sums = kernel @ duals.astype(np.float32)
+        self.points_, self.duals_ = distilled(points, duals, sums, Y[rows], self._estimates, self.tolerance, random)
         return self
 
     def _may_be_local(self) -> bool:
@@ -105,21 +112,26 @@ class _GaussianProcess(BaseEstimator):
         blocks = (self.embedding_.prepare(X[start : start + 2_000]) for start in range(0, len(X), 2_000))
         return np.vstack([self.embedding_(*block) for block in blocks])
 
-    def _solve(self, kernel: np.ndarray, Y: np.ndarray, noise: float, variance: float) -> None:
-        self.offset_ = Y.mean(axis=0)
-        self.duals_ = cho_solve((factor(kernel, noise), True), Y - self.offset_, check_finite=False)
+    def _solve(self, kernel: np.ndarray, Y: np.ndarray, noise: float, variance: float) -> tuple[np.ndarray, np.ndarray]:
+        """The offset and the duals."""
+        offset = Y.mean(axis=0)
+        return offset, cho_solve((factor(kernel, noise), True), Y - offset, check_finite=False)
 
-    def _means(self, X: Any) -> np.ndarray:
+    def _estimates(self, sums: np.ndarray) -> np.ndarray:
+        """Of the columns that were fitted, from the kernel times the duals."""
+        return sums + self.offset_
+
+    def _predicted(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         points = self._points(validate_data(self, X, reset=False, dtype=float))
         if self.regions_:
             return self.regions_(points)
-        return matern_times(points, self.points_, self.duals_) + self.offset_
+        return self._estimates(matern_times(points, self.points_, self.duals_))
 
 
 class GaussianProcessRegressor(RegressorMixin, _GaussianProcess):
     def predict(self, X: Any) -> np.ndarray:
-        return self._means(X)[:, 0]
+        return self._predicted(X)[:, 0]
 
 
 class GaussianProcessClassifier(LabelFromProbability, _GaussianProcess):
@@ -135,9 +147,10 @@ class GaussianProcessClassifier(LabelFromProbability, _GaussianProcess):
         max_rows: int = 4_000,
         local: bool = True,
         link: str = "identity",
+        tolerance: float = 0.004,
         random_state: int = 0,
     ) -> None:
-        super().__init__(objective, warp, mix, steps, max_rows, local, random_state)
+        super().__init__(objective, warp, mix, steps, max_rows, local, tolerance, random_state)
         self.link = link
 
     def _may_be_local(self) -> bool:
@@ -152,22 +165,26 @@ class GaussianProcessClassifier(LabelFromProbability, _GaussianProcess):
         count = len(self.classes_)
         return np.eye(count, dtype=np.float32)[codes, int(count == 2) :], chances
 
-    def _solve(self, kernel: np.ndarray, Y: np.ndarray, noise: float, variance: float) -> None:
+    def _solve(self, kernel: np.ndarray, Y: np.ndarray, noise: float, variance: float) -> tuple[np.ndarray, np.ndarray]:
         if self.link == "identity":
             return super()._solve(kernel, Y, noise, variance)
         # With the kernel's factor as its columns, a ridge logistic regression finds the posterior's mode.
         lower, codes = factor(kernel, 2 * LEAST_NOISE), Y[:, 0] if Y.shape[1] == 1 else Y.argmax(axis=1)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             mode = LogisticRegression(C=60 * max(variance, 0.01), max_iter=60).fit(lower, codes)
-        self.offset_ = mode.intercept_
-        self.duals_ = solve_triangular(lower, mode.coef_.T, lower=True, trans="T", check_finite=False)
-        return None
+        return mode.intercept_, solve_triangular(lower, mode.coef_.T, lower=True, trans="T", check_finite=False)
+
+    def _estimates(self, sums: np.ndarray) -> np.ndarray:
+        means = super()._estimates(sums)
+        if self.link == "identity":
+            return means
+        return expit(means) if means.shape[1] == 1 else softmax(means, axis=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        means, logit = self._means(X), self.link == "logit"
+        means = self._predicted(X)
         if means.shape[1] == 1:
-            means = np.hstack([0 * means if logit else 1 - means, means])
-        if logit:
-            return softmax(means, axis=1)
+            means = np.hstack([1 - means, means])
+        if self.link == "logit":
+            return means
         shares = np.logaddexp(0, 30 * means) + 3e-8
         return shares / shares.sum(axis=1, keepdims=True)

@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 LEAST_NOISE = 5e-4  # float32 cannot factor a kernel with less
 _GRID = 2.0**18  # steps to a unit of distance
-_BLOCK_CELLS = 50_000  # stays in the processor's cache
+_TILE_ROWS, _TILE_COLUMNS = 128, 512  # a tile stays in the processor's cache
 
 
 def _paired(A: np.ndarray, B: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -25,21 +25,27 @@ def distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return _roots(np.matmul(*_paired(A, B)))
 
 
-def _kernel_blocks(A: np.ndarray, B: np.ndarray, dtype: np.dtype) -> Iterator[np.ndarray]:
-    (left, right), step = _paired(A, B), _BLOCK_CELLS // len(B) + 32
-    for start in range(0, len(A), step):
-        apart = _roots((left[start : start + step] @ right).astype(dtype, copy=False))
-        decay = np.negative(apart)
-        apart += 1
-        apart *= np.exp(decay, out=decay)
-        yield apart
+def _from_squares(squares: np.ndarray) -> np.ndarray:
+    apart = _roots(squares)
+    decay = np.negative(apart)
+    apart += 1
+    apart *= np.exp(decay, out=decay)
+    return apart
+
+
+def _tiles(A: np.ndarray, B: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    """The squared distances, with their rows of A and of B."""
+    left, right = _paired(A, B)
+    for columns in (slice(start, start + _TILE_COLUMNS) for start in range(0, len(B), _TILE_COLUMNS)):
+        for rows in (slice(start, start + _TILE_ROWS) for start in range(0, len(A), _TILE_ROWS)):
+            yield rows, columns, left[rows] @ right[:, columns]
 
 
 def matern(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """The Matérn kernel of smoothness 3/2."""
-    kernel, start = np.empty((len(A), len(B)), A.dtype), 0
-    for block in _kernel_blocks(A, B, A.dtype):
-        kernel[start : (start := start + len(block))] = block
+    kernel = np.empty((len(A), len(B)), A.dtype)
+    for rows, columns, squares in _tiles(A, B):
+        kernel[rows, columns] = _from_squares(squares)
     return kernel
 
 
@@ -50,9 +56,10 @@ def matern_times(A: np.ndarray, B: np.ndarray, duals: np.ndarray) -> np.ndarray:
     rest can be float32, which is several times faster, and a row still has one answer.
     """
     A, B = (np.rint(points * _GRID, dtype=float) / _GRID for points in (A, B))
-    return np.vstack(
-        [block.astype(float) @ duals.astype(float) for block in _kernel_blocks(A, B, np.dtype(np.float32))]
-    )
+    sums, duals = np.zeros((len(A), duals.shape[1])), duals.astype(float)
+    for rows, columns, squares in _tiles(A, B):
+        sums[rows] += _from_squares(squares.astype(np.float32)).astype(float) @ duals[columns]
+    return sums
 
 
 def factor(kernel: np.ndarray, noise: float) -> np.ndarray:

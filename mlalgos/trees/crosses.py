@@ -61,9 +61,9 @@ class Crosses:
         if len(self.chosen):
             operation, pair = np.divmod(self.chosen, len(self.pairs))
             for start in range(0, len(X), 50_000):
-                a, b = (X[start : start + 50_000, self.pairs[pair, side]].astype(np.float32) for side in (0, 1))
-                results = _operations(a, b, self.balance[pair])
-                crossed[start : start + 50_000] = np.clip(np.choose(operation, results), -_HUGE, _HUGE)
+                a, b = (X[start : start + 50_000, self.pairs[pair, side]].T.astype(np.float32) for side in (0, 1))
+                results = np.array(_operations(a, b, self.balance[pair, None]))[operation, np.arange(len(pair))]
+                crossed[start : start + 50_000] = np.clip(results, -_HUGE, _HUGE).T
         return crossed
 
 

@@ -20,6 +20,7 @@ from tasks.training.trials import Bag, Trial, blend_of
 
 _BAGS, _SMALL_ROWS, _LONG_SECONDS = 2, 4_000, 200
 _MEMBERS_MICROSECONDS = 30  # for a row. A further bag gains too little to go past this.
+_BLENDS_TOLERANCE, _MOST_TOLERANCE = 0.004, 0.06  # of squared error, that a member may add by scoring faster
 _MOST_SHARE = 0.25  # of the budget
 _MEMBERS_SHARE = 0.6  # of a search, that usually goes to the folds of the blend's members
 
@@ -45,7 +46,9 @@ class Bagging:
         """What the bags of the present blend would take."""
         if not self._possible:
             return 0
-        return min(sum(self._price(trial) for trial, _ in self._turns()), _MOST_SHARE * self._budget.total)
+        return min(
+            sum(self._price(trial) for trial, _ in self._turns(self._members())), _MOST_SHARE * self._budget.total
+        )
 
     def run(self) -> None:
         """A bag that fails, or for which there is no room, is done without, since the fold models stand."""
@@ -53,10 +56,10 @@ class Bagging:
             return
         self._budget.begin_refits()
         runner, jobs, room = self._race.runner, [], self._budget.left()
-        for trial, number in self._turns():
+        for trial, number in self._turns(members := self._members()):
             if self._price(trial) > room and trial.candidate.method.averaged:
                 continue
-            candidate, room = self._with_rounds(trial), room - self._price(trial)
+            candidate, room = self._candidate(trial, members[trial]), room - self._price(trial)
             if fit := runner.stored(candidate, number):
                 self._record(trial, Bag(candidate, number, fit), "reused")
             else:
@@ -65,10 +68,13 @@ class Bagging:
             if outcome.status == "done":
                 self._record(trial, Bag(candidate, number, outcome.value), "computed")
 
-    def _turns(self) -> list[tuple[Trial, int]]:
-        """Every member's first bag, the heaviest first, and then every second one. A linear model needs only one."""
+    def _members(self) -> dict[Trial, float]:
         blend = blend_of(self._race.trials.values(), self._scorer, self._race.most_ms)
-        counts = bag_counts(blend[0], self._most, self._race.most_ms) if blend else {}
+        return blend[0] if blend else {}
+
+    def _turns(self, members: dict[Trial, float]) -> list[tuple[Trial, int]]:
+        """Every member's first bag, the heaviest first, and then every second one. A linear model needs only one."""
+        counts = bag_counts(members, self._most, self._race.most_ms)
         turns = [
             (trial, ALL_ROWS - bag)
             for trial, count in counts.items()
@@ -80,12 +86,13 @@ class Bagging:
     def _price(self, trial: Trial) -> float:
         return self._growth * self._budget.price(trial, [ALL_ROWS])
 
-    def _with_rounds(self, trial: Trial) -> Candidate:
-        """More rows bear somewhat more rounds."""
+    def _candidate(self, trial: Trial, weight: float) -> Candidate:
+        """More rows bear somewhat more rounds. A member's noise enters the blend by the square of its weight."""
         fits, model = trial.fits.values(), trial.candidate.model
         names = sorted(set.intersection(*(set(fit.rounds) for fit in fits)))
         rounds = {name: round(self._growth**0.6 * float(np.mean([fit.rounds[name] for fit in fits]))) for name in names}
-        return replace(trial.candidate, model=Step(model.name, model.params | rounds))
+        quicker = trial.candidate.method.quicker(round(min(_BLENDS_TOLERANCE / weight**2, _MOST_TOLERANCE), 3))
+        return replace(trial.candidate, model=Step(model.name, {**quicker, **model.params, **rounds}))
 
     def _record(self, trial: Trial, bag: Bag, how: str) -> None:
         trial.bags.append(bag)

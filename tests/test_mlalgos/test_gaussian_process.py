@@ -75,3 +75,15 @@ def test_regions_learn_from_the_rows_that_a_sample_leaves_out():
 def test_regions_take_fewer_distinct_rows_than_there_are_regions():
     X = np.repeat([[0.0, 1], [1, 0]], 1_000, axis=0)
     assert GaussianProcessClassifier(steps=3, max_rows=100).fit(X, X[:, 0]).score(X, X[:, 0]) == 1
+
+
+@pytest.mark.parametrize(("noise", "fewer"), [(1.0, True), (0.0, False)])
+def test_a_process_keeps_fewer_rows_only_within_its_tolerance(noise, fewer):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3_200, 4))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + random.normal(0, noise, len(X))
+    distilled, whole = (GaussianProcessRegressor(tolerance=share).fit(X[:1_200], y[:1_200]) for share in (0.03, 0))
+    assert len(whole.points_) == 1_200
+    assert (len(distilled.points_) <= 300) == fewer
+    errors = [np.square(model.predict(X[1_200:]) - y[1_200:]).mean() for model in (distilled, whole)]
+    assert errors[0] <= 1.03 * errors[1]
