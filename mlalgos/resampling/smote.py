@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
+from mlalgos.neighbours.nearest import nearest
 from mlalgos.resampling.base import Resampler, distance_space
 
 # The neighbour search is quadratic, so it looks among at most this many rows.
@@ -73,8 +73,7 @@ class MixedSMOTE(Resampler):
             return None
         pool = random.permutation(len(X))[:_POOL]
         points = distance_space(X[np.concatenate([rows, pool])], list(self.categorical))
-        search = NearestNeighbors(n_neighbors=min(11, len(pool))).fit(points[len(rows) :])
-        near = pool[search.kneighbors(points[: len(rows)], return_distance=False)]
+        near = pool[nearest(points[: len(rows)], points[len(rows) :], min(11, len(pool)))]
         others = near != rows[:, None]
         foreign = (y[near] != y[rows[0]]).sum(axis=1) / others.sum(axis=1)
         chances = foreign if self.seeds == "adaptive" else (foreign >= 0.5) & (foreign < 1)
@@ -85,7 +84,10 @@ class MixedSMOTE(Resampler):
         if not count:
             return rare[starts]
         points = distance_space(rare, list(self.categorical))
-        near = NearestNeighbors(n_neighbors=count).fit(points).kneighbors(return_distance=False)
+        near = nearest(points, points, count + 1)
+        # A row is not its own neighbour. Among copies, it need not come first, or at all.
+        others = np.argsort(near == np.arange(len(near))[:, None], kind="stable")[:, :count]
+        near = np.take_along_axis(near, others, axis=1)
         new = rare[starts]
         gap = rare[near[starts, random.integers(count, size=len(starts))]] - new
         gap[np.isnan(gap)] = 0
