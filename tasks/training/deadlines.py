@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 
 import numpy as np
@@ -31,7 +32,7 @@ class Deadlines:
         if not self.limited:
             return inf
         # A long search ends with more and larger models, and its report should not have to leave figures out.
-        closing = _closing() + float(np.clip(0.04 * (self.end - time.monotonic() - 15), 0, 30))
+        closing = self._closing + float(np.clip(0.04 * (self.end - time.monotonic() - 15), 0, 30))
         scored = min(len(data.y), SCORED_A_SECOND * (self.end - time.monotonic() + closing))
         return self.end - closing - 5e-8 * data.frame.size - 5e-6 * scored * max(1, len(data.target.labels) / 2)
 
@@ -40,12 +41,13 @@ class Deadlines:
 
     def report(self, trials: int) -> float:
         """Leaves what it takes to log the run, save the model and load it back."""
-        return self.end - 0.4 * _closing() - 0.04 * trials
+        return self.end - 0.4 * self._closing - 0.04 * trials
 
-
-def _closing() -> float:
-    """Before its search, this thread does about the same work in every run, which tells how slow the machine is."""
-    return float(np.clip(1.2 * time.thread_time(), 3.0, 6.3))
+    @cached_property
+    def _closing(self) -> float:
+        """First asked before the search. Until then this thread does about the same work in every run, so its time
+        tells how slow the machine is."""
+        return float(np.clip(1.2 * time.thread_time(), 3.0, 6.3))
 
 
 def closing_seconds(trials: Collection[Trial], by_time: bool, refit: bool, refit_on_all: bool) -> float:
