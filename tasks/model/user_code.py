@@ -8,6 +8,7 @@ import copyreg
 import dis
 import hashlib
 import io
+import os
 import sys
 import sysconfig
 import threading
@@ -26,6 +27,7 @@ import cloudpickle
 from schemas.errors import InputError
 
 _OURS = ("foldwise", "flows", "mlalgos", "schemas", "tasks")
+_STDLIB = sysconfig.get_path("stdlib") + os.sep
 _CACHED_FUNCTION = type(cache(len))
 # Python adds these by itself, some only once a class is used or a warning is raised.
 _BOOKKEEPING = {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__"}
@@ -119,8 +121,10 @@ def _is_users(name: str) -> bool:
     return any(not is_installed(Path(place)) for place in ([file] if file else folders))
 
 
-def is_installed(path: Path) -> bool:
-    return path.is_relative_to(sysconfig.get_path("stdlib")) or bool({"site-packages", "dist-packages"} & {*path.parts})
+def is_installed(path: str | Path) -> bool:
+    """On text, since it is asked of thousands of modules."""
+    inside = os.path.normpath(path) + os.sep
+    return inside.startswith(_STDLIB) or bool({"site-packages", "dist-packages"} & {*inside.split(os.sep)})
 
 
 def _with_nested(code: CodeType) -> Iterator[CodeType]:

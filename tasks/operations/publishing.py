@@ -1,5 +1,6 @@
 """Log a training run, register its model, and decide whether it is the champion."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 
 from schemas.figures import number
@@ -19,7 +20,7 @@ from tasks.runtime.files import write_whole
 from tasks.runtime.progress import announce
 from tasks.tracking.candidate_runs import cv_metrics, log_leaderboard
 from tasks.tracking.champions import PROMOTION_TAG, make_champion
-from tasks.tracking.load_check import load_failure
+from tasks.tracking.load_check import checking_load
 from tasks.tracking.registry import find_model
 from tasks.tracking.runs import ParentRun, parent_run
 from tasks.tracking.saving import register
@@ -34,15 +35,16 @@ def publish(
     gates = run_gates(settings.require, data.target.task, evaluation.test.scores)
     with parent_run(workspace, name, tags) as run:
         run.log_data(settings.source_name, context.digest, len(data.y), data.columns)
-        rows = log_leaderboard(run, evaluation, report)
         # One at a time, so that each challenger meets the champion that the last one left.
         with workspace.lock("model", name):
             kept = run.decision_in_force()
             promotion = Promotion(**kept) if kept else decide(evaluation, info, gates, workspace, review, settings)
             version, uri = register(run, evaluation.model, info, known_rows(evaluation, info))
-            if promotion.promoted and (
-                failure := load_failure(find_model(workspace, name, version), evaluation.model, data.frame)
-            ):
+            saved = find_model(workspace, name, version) if promotion.promoted else None
+            with checking_load(saved, evaluation.model, data.frame) if saved else nullcontext(lambda: None) as check:
+                rows = log_leaderboard(run, evaluation, report)
+                failure = check()
+            if failure:
                 promotion = replace(
                     promotion, promoted=False, grounds=f"the new version does not load back ({failure})"
                 )

@@ -11,7 +11,7 @@ from tasks.runtime.files import write_whole
 from tasks.runtime.output import write_rows
 from tasks.runtime.progress import announce
 from tasks.tracking.champions import make_champion
-from tasks.tracking.load_check import load_failure
+from tasks.tracking.load_check import checking_load
 from tasks.tracking.registry import find_champion, find_model
 from tasks.tracking.runs import Child, ParentRun, parent_run
 from tasks.tracking.saving import register
@@ -57,7 +57,9 @@ def publish_exploration(
         run.log(settings.as_params(), metrics, files | {"assignments.csv": table.read_bytes()})
         _describe(run, result, tags)
         # With no target there is no score to defend, so the newest exploration is the one in use.
-        if failure := load_failure(find_model(workspace, name, version), found.model, audit.frame):
+        with checking_load(find_model(workspace, name, version), found.model, audit.frame) as check:
+            failure = check()
+        if failure:
             raise RunError(f"Version {version} was saved, but does not load back: {failure}")
         make_champion(workspace, name, version, "It was the newest exploration.")
     return result

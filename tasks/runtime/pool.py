@@ -105,9 +105,11 @@ class LocalPool:
         self._workers += [_Worker(self.context) for _ in range(self.size - len(self._workers))]
 
     def run(self, jobs: Iterable[Job], deadline: float = float("inf")) -> Iterator[tuple[Job, Outcome]]:
-        """Each wanted job with its outcome, as they finish. `deadline` is on the monotonic clock."""
-        waiting = list(jobs)
-        self._feed(waiting, deadline)
+        """Each wanted job with its outcome, as they finish. The first start at once. `deadline` is monotonic time."""
+        self._feed(waiting := list(jobs), deadline)
+        return self._outcomes(waiting, deadline)
+
+    def _outcomes(self, waiting: list[Job], deadline: float) -> Iterator[tuple[Job, Outcome]]:
         while busy := [worker for worker in self._workers if worker.job]:
             soonest = min(deadline, *(worker.due for worker in busy))
             ready = wait([worker.pipe for worker in busy], max(0, soonest - time.monotonic()))

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,23 @@ import numpy as np
 import pandas as pd
 
 from tasks.model.user_code import is_installed
-from tasks.runtime.pool import Job, LocalPool
+from tasks.runtime.pool import Job, LocalPool, Outcome
 from tasks.tracking.saved_model import SavedModel
 
 _ROWS = 50
 
 
-def load_failure(saved: SavedModel, model: Any, frame: pd.DataFrame) -> str | None:
-    """Why the saved copy cannot stand in for `model` on some of these rows, if it cannot."""
+@contextmanager
+def checking_load(saved: SavedModel, model: Any, frame: pd.DataFrame) -> Iterator[Callable[[], str | None]]:
+    """Loads in a process of its own, while the caller goes on. The function given waits for it, and says why the saved
+    copy cannot stand in for `model` on some of these rows, if it cannot."""
     rows = frame.iloc[:: len(frame) // _ROWS + 1]
     with closing(LocalPool(None, 1)) as pool:
-        [(_, outcome)] = pool.run([Job(_predict_alone, (saved.name, saved.version, saved.folder, rows), 600)])
+        outcomes = pool.run([Job(_predict_alone, (saved.name, saved.version, saved.folder, rows), 600)])
+        yield lambda: _failure(next(outcomes)[1], model, rows)
+
+
+def _failure(outcome: Outcome, model: Any, rows: pd.DataFrame) -> str | None:
     if outcome.status != "done":
         return str(outcome.value)
     with warnings.catch_warnings(action="ignore"):
@@ -52,9 +58,9 @@ def _installed_libraries_only() -> Iterator[None]:
         name: sys.modules.pop(name)
         for name, module in list(sys.modules.items())
         if name.partition(".")[0] in ("foldwise", "flows", "tasks", "mlalgos", "schemas")
-        or (name != "__main__" and module and (file := vars(module).get("__file__")) and not is_installed(Path(file)))
+        or (name != "__main__" and module and (file := vars(module).get("__file__")) and not is_installed(file))
     }
-    path, sys.path = sys.path, [place for place in sys.path if is_installed(Path(place))]
+    path, sys.path = sys.path, [place for place in sys.path if is_installed(place)]
     # None makes an import fail, also where Foldwise is installed beside the libraries.
     sys.modules.update(dict.fromkeys(("tasks", "mlalgos", "schemas")))  # type: ignore[arg-type]
     try:
