@@ -277,4 +277,4 @@ def show_catalogue(catalogue: dict[str, list[dict[str, Any]]]) -> None:
             [([method["name"], method["tasks"], method["use"]], None) for method in methods],
         )
     say()
-    say("C classification, R regression. Name them with --models, --resamplers, --reducers and --clusterers.", "dim")
+    say("C classification, R regression. Name them with the flag of their heading, such as --models.", "dim")

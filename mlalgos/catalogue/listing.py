@@ -4,10 +4,16 @@ from typing import Any
 
 from mlalgos.catalogue import CATALOGUE
 from mlalgos.catalogue.method import Method
+from mlalgos.catalogue.representations import ENTRIES
 
 
 def listing() -> dict[str, list[dict[str, Any]]]:
-    return {kind: [_described(kind, method) for method in methods.values()] for kind, methods in CATALOGUE.items()}
+    found = {kind: [_described(kind, method) for method in methods.values()] for kind, methods in CATALOGUE.items()}
+    found["representations"] = [
+        {"name": one.name, "tasks": "C R", "use": f"Adds {one.shows}.", "limits": f"needs {one.needs}"}
+        for one in ENTRIES
+    ]
+    return found
 
 
 def _described(kind: str, method: Method) -> dict[str, Any]:

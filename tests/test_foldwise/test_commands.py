@@ -41,7 +41,7 @@ def test_an_unknown_keyword_is_refused_in_python():
 
 def test_list_gives_every_family(tmp_path):
     listed = foldwise_json("list", cwd=tmp_path)
-    assert list(listed) == ["models", "resamplers", "reducers", "clusterers"]
+    assert list(listed) == ["models", "resamplers", "reducers", "clusterers", "representations"]
     assert "smote" in foldwise("list", cwd=tmp_path).stdout
 
 
