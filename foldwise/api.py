@@ -87,13 +87,23 @@ def as_callers(frame: pd.DataFrame, data: Any, findings: list[Any], stacklevel: 
     return frame.set_axis(data.index[frame.index]) if hasattr(data, "columns") else frame
 
 
-def promote(name: str, version: int, workspace: str | Path = "mlruns", reason: str | None = None) -> int | None:
+def promote(
+    name: str,
+    version: int,
+    workspace: str | Path = "mlruns",
+    reason: str | None = None,
+    notify: str | list[str] | None = None,
+) -> int | None:
     """Make a version the champion, and return the one that was."""
     with in_this_process():
-        from tasks.tracking import champions
-        from tasks.tracking.workspace import Workspace
+        from tasks.operations.notices import UNDELIVERED
+        from tasks.operations.promoting_by_hand import promote_by_hand
 
-        return champions.promote(Workspace.existing(Path(workspace)), name, version, reason)
+        urls = [notify] if isinstance(notify, str) else notify or []
+        done = promote_by_hand(Path(workspace), name, version, reason, urls)
+    if not done.delivered:
+        warnings.warn(UNDELIVERED, stacklevel=2)
+    return done.before
 
 
 def _in_own_process(command: str, data: Any, options: dict[str, Any]) -> dict[str, Any]:

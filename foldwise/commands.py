@@ -114,20 +114,12 @@ def init_command(arguments: Namespace) -> None:
 
 
 def promote_command(arguments: Namespace) -> None:
-    from tasks.operations.notices import UNDELIVERED, Notice, check_urls, send
-    from tasks.tracking.champions import promote
-    from tasks.tracking.workspace import Workspace
+    from tasks.operations.notices import UNDELIVERED
+    from tasks.operations.promoting_by_hand import promote_by_hand
 
-    check_urls(arguments.notify)
-    before = promote(Workspace.existing(arguments.workspace), arguments.name, arguments.version, arguments.reason)
-    line = f"Version {arguments.version} of {arguments.name} is the champion"
-    terminal.say(
-        line := line + (f", in place of version {before}." if before not in (None, arguments.version) else ".")
-    )
-    title = f"Foldwise, {arguments.name}: version {arguments.version} is the champion"
-    if before != arguments.version and not send(
-        arguments.notify, Notice("success", title, f"{line} {arguments.reason or ''}")
-    ):
+    done = promote_by_hand(arguments.workspace, arguments.name, arguments.version, arguments.reason, arguments.notify)
+    terminal.say(done.sentence)
+    if not done.delivered:
         terminal.say(UNDELIVERED, "yellow")
 
 

@@ -2,6 +2,7 @@ import pytest
 from operations_support import SECRET, holding, month, outcomes, receiver, score
 from support import codes, foldwise, register
 
+from foldwise import promote
 from schemas.errors import InputError
 from schemas.pipeline_file import merge, pipeline_keys
 from schemas.settings import Settings
@@ -32,6 +33,15 @@ def test_a_new_champion_is_told_and_the_url_is_stored_nowhere(home):
     assert [notice["title"] for notice in notices] == [f"Foldwise, loans: version {n} is the champion" for n in (3, 1)]
     assert "A rollback." in notices[1]["message"] and SECRET not in shown.stdout + shown.stderr
     assert not holding(home, SECRET)
+
+
+def test_a_promotion_from_python_is_told_and_warns_where_that_fails(home):
+    version = register(home, month(1), promote="never").version
+    with receiver() as (url, notices):
+        before = promote("loans", version, home / "mlruns", notify=url)
+    assert [notice["title"] for notice in notices] == [f"Foldwise, loans: version {version} is the champion"]
+    with pytest.warns(UserWarning, match="notice"):
+        assert promote("loans", before, home / "mlruns", notify=url) == version
 
 
 def test_a_failed_notice_fails_nothing_and_shows_no_secret(home, caplog):
