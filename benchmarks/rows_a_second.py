@@ -2,6 +2,7 @@
 
 Each table is split as in error_per_second.py, which times the peers' models in the same way. The model with no regard
 to speed comes from the same search: its blend may take any member, and each member averages all its fold models.
+Those of a Gaussian process keep the default `tolerance`, so they may be distilled by 0.4% of their squared error.
 """
 
 import argparse
