@@ -174,21 +174,19 @@ def _expectation(predictions: Predictions, target: Target, rule: DecisionRule, r
             else ""
         )
         return f"{source} gets about {100 * scores['accuracy']:.0f} of 100 rows right{weakest}."
-    false = 1 - scores["precision"]
-    if np.isnan(false):
-        alarms = "it raises no alarm"
-    elif false == 0:
-        alarms = "no alarm was false"
-    else:
-        alarms = (
-            f"about 1 in {1 / false:.0f} alarms is false"
-            if false < 0.4
-            else f"about {10 * false:.0f} in 10 alarms are false"
-            if false < 0.95
-            else "nearly all alarms are false"
-        )
+    alarms = _false_alarms(1 - scores["precision"])
     line = f"{source} finds about {100 * scores['recall']:.0f} of 100 {target.positive!r} rows, and {alarms}."
     if rule.costs is not None:
         cost = np.average(rule.costs[predictions.y, predictions.labels], weights=predictions.weights)
         line += f" The expected cost is {number(cost)} a row."
     return line
+
+
+def _false_alarms(share: float) -> str:
+    if np.isnan(share):
+        return "it raises no alarm"
+    if share == 0:
+        return "no alarm was false"
+    if share < 0.4:
+        return f"about 1 in {1 / share:.0f} alarms is false"
+    return f"about {10 * share:.0f} in 10 alarms are false" if share < 0.95 else "nearly all alarms are false"

@@ -20,7 +20,7 @@ def summary(workspace: Workspace, version: Version) -> VersionSummary:
         test={
             key.removeprefix("test_"): float(value)
             for key, value in facts.items()
-            if key.startswith("test_") and key != "test_size"
+            if key.startswith("test_") and key != "test_size"  # a run's facts hold its settings too
         },
         promotion=facts.get(PROMOTION_TAG, ""),
     )

@@ -47,6 +47,20 @@ def test_with_time_the_leader_takes_smaller_steps_and_is_bagged(monkeypatch):
     assert all(bag.fit.class_counts.sum() > trial.fits[0].class_counts.sum() for bag in trial.bags)
 
 
+@pytest.mark.parametrize("stated", [{}, {"tolerance": 0}])
+def test_a_process_that_shares_the_blend_is_distilled_further_unless_told_not_to(stated, monkeypatch):
+    monkeypatch.setattr(rounds, "_PLANNED_ROUNDS", 0)
+    table = loans(800).assign(risk=lambda rows: np.sin(rows["age"] / 6) + rows["noise"] + rows["income"] / 20)
+    table["risk"] += np.random.default_rng(1).normal(0, 2, len(table))
+    params = {"gaussian_process": {"steps": 10} | stated}
+    run = train(table.drop(columns="status"), "risk", models="gaussian_process,ridge", params=params, **SEARCH)
+    member = next(one for one in run.predictor.members if hasattr(one.pipelines[0].estimator, "points_"))
+    process = member.pipelines[0].estimator
+    assert member.weight < 1
+    assert process.tolerance == stated.get("tolerance", round(min(0.004 / member.weight**2, 0.06), 3))
+    assert (len(process.points_) < 600) == (not stated)
+
+
 def test_a_setting_that_the_user_fixed_is_not_made_slower(monkeypatch):
     monkeypatch.setattr(rounds, "_PATIENCE", 1)
     run = train(loans(200), models="lightgbm", time_limit=3_600, params={"lightgbm": {"learning_rate": 0.3}}, **SEARCH)
