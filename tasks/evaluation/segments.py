@@ -15,7 +15,7 @@ from tasks.metrics.bootstrap import Bootstrap
 from tasks.metrics.definitions import METRICS, Metric, Predictions, Scored, Tally, defined, sums, weighted
 from tasks.metrics.out_of_fold import OutOfFoldScorer
 
-_FEWEST_ROWS = 30  # to take part in a gap
+_FEWEST_ROWS, _FEWEST_OF_A_CLASS = 30, 5  # to take part in a gap
 
 
 def _mean(name: str, of: Callable[[Predictions], np.ndarray], bounds: tuple[float, float] = (0, 1)) -> Metric:
@@ -23,7 +23,7 @@ def _mean(name: str, of: Callable[[Predictions], np.ndarray], bounds: tuple[floa
     def tally(predictions: Predictions, rows: Any, coarse: bool) -> Tally:
         return sums(of(predictions)[rows])
 
-    return Metric(name, tally, lambda totals: totals[1] / totals[0], bounds=bounds)
+    return Metric(name, tally, lambda totals: totals[1] / totals[0], bounds=bounds, trials=lambda p: len(p.y))
 
 
 _ANY = (-np.inf, np.inf)
@@ -64,17 +64,28 @@ def score_segments(
 def gap_sentence(segments: list[Segment], metric: str, rows: str) -> str:
     """Of one column's segments. `rows` says which were scored."""
     gaps = [gap for name in dict.fromkeys([metric, "alarm_rate", "recall"]) if (gap := _gap(segments, name))]
-    told = "; ".join(gaps) or f"fewer than two segments have {_FEWEST_ROWS} rows and a score"
+    told = "; ".join(gaps) or "fewer than two segments have enough rows to compare"
     return f"By {segments[0].column!r}, on the {rows} rows: {told}."
 
 
+def _takes_part(segment: Segment, name: str) -> bool:
+    """A bootstrap of two or three positive rows shows far too little spread."""
+    if name not in segment.scores or segment.rows < _FEWEST_ROWS:
+        return False
+    if name == "alarm_rate" or "alarm_rate" not in segment.scores:  # only two classes have one
+        return True
+    positives = round(segment.rows * segment.scores["mean_actual"])
+    return min(positives, segment.rows - positives) >= _FEWEST_OF_A_CLASS
+
+
 def _gap(segments: list[Segment], name: str) -> str | None:
-    if len(scored := [one for one in segments if name in one.scores and one.rows >= _FEWEST_ROWS]) < 2:
+    if len(scored := [one for one in segments if _takes_part(one, name)]) < 2:
         return None
     low, *_, high = sorted(scored, key=lambda one: one.scores[name])
     gap = high.scores[name] - low.scores[name]
-    error = np.hypot(*(np.ptp(one.intervals[name]) / 3.92 for one in (low, high)))
+    # From the sides of the intervals that face each other, as in Newcombe's interval for a difference.
+    error = np.hypot(low.intervals[name][1] - low.scores[name], high.scores[name] - high.intervals[name][0]) / 1.96
     # The widest of all the pairs was picked.
     clear = gap > error * ndtri(1 - 0.05 / (len(scored) * (len(scored) - 1)))
     ends = " to ".join(f"{number(one.scores[name])} ({shorten(one.value, 30)})" for one in (low, high))
-    return f"{name} runs from {ends}, {'a clear gap' if clear else 'a gap within chance'} of {number(gap)}"
+    return f"{name} runs from {ends}, a gap of {number(gap)} that is {'clear' if clear else 'within chance'}"

@@ -53,20 +53,20 @@ class Bootstrap:
         found = {}
         for metric in metrics:
             values = metric.of(totals[metric.tally])
-            found[metric.name] = _interval(metric, scores[metric.name], values[1:] - values[0], predictions.y)
+            found[metric.name] = _interval(metric, scores[metric.name], values[1:] - values[0], predictions)
         return found
 
 
-def _interval(metric: Metric, score: float, shifts: np.ndarray, y: np.ndarray) -> Interval:
+def _interval(metric: Metric, score: float, shifts: np.ndarray, predictions: Predictions) -> Interval:
     shifts = shifts[np.isfinite(shifts)] if np.isfinite(shifts).any() else np.zeros(1)
     low, high = np.quantile(shifts, [0.025, 0.975])
     if spread := shifts.std():
         # A score that rests on a few bad rows is mostly drawn with too few of them, so its long side reaches further.
         lean = _LEAN * spread * np.mean(((shifts - shifts.mean()) / spread) ** 3)
         low, high = low + min(lean, 0), high + max(lean, 0)
-    if y.dtype.kind == "i" and score == metric.bounds[metric.sign > 0]:
-        # Every resample of a perfect score is perfect; the rule of three says what could still be missed.
-        high = 3 / max(3, np.unique(y, return_counts=True)[1].min())
+    if predictions.y.dtype.kind == "i" and score in metric.bounds:
+        # Every resample of all or none is the same; the rule of three says what could still be missed.
+        high = 3 / max(3, metric.trials(predictions))
         low = -high
     return float(max(metric.bounds[0], score + min(low, 0))), float(min(metric.bounds[1], score + max(high, 0)))
 
@@ -98,7 +98,7 @@ class Comparison:
         if candidate.mean is None:
             return None
         shifts = self._metric.sign * self._shifts(candidate)[0]
-        return _interval(self._metric, candidate.mean, shifts, candidate.y)
+        return _interval(self._metric, candidate.mean, shifts, candidate)
 
     def gain(self, candidate: OutOfFold, over: OutOfFold) -> tuple[float, Interval]:
         gain = candidate.merit - over.merit

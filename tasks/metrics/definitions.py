@@ -4,7 +4,7 @@ A tally turns rows into (slot, amount) pairs; a metric reads the slots' totals, 
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any, NamedTuple, Protocol
 
@@ -171,6 +171,10 @@ def per_class(t: Array) -> dict[str, Array]:
         }
 
 
+def _rarest(classes: Array) -> int:
+    return int(np.unique(classes, return_counts=True)[1].min())
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -179,6 +183,7 @@ class Metric:
     sign: int = 1  # -1 where lower is better
     bounds: tuple[float, float] = (0, 1)
     absent: str = "a class has no rows"
+    trials: Callable[[Predictions], int] = lambda p: _rarest(p.y)  # the rows that a score of all or none rests on
 
     def of(self, totals: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -204,9 +209,11 @@ def _rate(name: str, macro: bool) -> Metric:
         return _macro(per_class(t)[name], t[0] + t[1] > 0) if macro else per_class(t)[name][1]
 
     absent = "a class has no rows, or is never predicted"
-    return Metric(
+    rate = Metric(
         name + "_macro" * macro, _confusion, formula, -1 if name == "false_positive_rate" else 1, absent=absent
     )
+    of_predictions = name in ("precision", "negative_predictive_value")
+    return replace(rate, trials=lambda p: _rarest(p.labels)) if of_predictions else rate
 
 
 def _classification(macro: bool) -> list[Metric]:

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,8 @@ from support import codes, for_task, loans, train
 
 from schemas.errors import InputError
 from tasks.evaluation.bands import banded
+from tasks.evaluation.segments import gap_sentence, score_segments
+from tasks.metrics.definitions import METRICS, Scored
 
 
 def with_lost_region(task, rows=3_000):
@@ -35,7 +39,7 @@ def test_a_dropped_column_is_scored_by_value_and_a_number_by_band():
     by_region, by_age = run.verdict[-2:]
     assert (
         "(north) to" in by_region
-        and "a clear gap" in by_region.split(";")[0]
+        and "that is clear" in by_region.split(";")[0]
         and "within chance" in by_age.split(";")[0]
     )
 
@@ -65,3 +69,19 @@ def test_bands_name_blanks_dates_and_rare_levels():
 def test_an_unknown_segment_is_refused():
     with pytest.raises(InputError, match="--segment"):
         train(loans(), segment="sex")
+
+
+@pytest.mark.parametrize(("missed", "told"), [(3, None), (5, "within chance"), (40, "clear")])
+def test_a_recall_of_none_is_only_as_sure_as_its_positive_rows_allow(missed, told):
+    """The first 200 rows raise no alarm. In the other 200, half of the 40 positive rows do."""
+    rows = np.arange(400)
+    y, alarms = ((rows < missed) | (rows >= 360)).astype(int), (rows >= 380).astype(int)
+    shares = np.column_stack([0.9 - 0.8 * alarms, 0.1 + 0.8 * alarms])
+    scorer = SimpleNamespace(metric=METRICS["binary"]["recall"], task="binary", seed=0)
+    cells = pd.Series(np.where(rows < 200, "a", "b"), dtype="category", name="side")
+    segments = score_segments(cells, rows, Scored(y, shares, shares, alarms), rows, scorer)
+    assert segments[0].intervals["recall"] == pytest.approx((0, min(1, 3 / missed)))
+    assert segments[0].intervals["alarm_rate"] == pytest.approx((0, 3 / 200))
+    *recall, alarm_rate = gap_sentence(segments, "recall", "test").split(";")
+    assert [part.rpartition("that is ")[2] for part in recall] == ([told] if told else [])
+    assert alarm_rate.endswith("that is clear.")
