@@ -8,7 +8,7 @@ from schemas.errors import InputError
 from schemas.monitoring import ExportResult
 from tasks.reporting.model_card import CardFacts, model_card
 from tasks.tracking.batches import BatchStore
-from tasks.tracking.exported import input_columns, run_facts, type_signature
+from tasks.tracking.exported import input_columns, training_facts, type_signature
 from tasks.tracking.registry import find_model, versions
 from tasks.tracking.saved_model import SavedModel
 from tasks.tracking.version_facts import summary
@@ -38,7 +38,7 @@ def export_model(folder: Path, name: str | None, target: Path, version: int | No
             name=saved.name,
             info=saved.info,
             version=summary(workspace, registered),
-            run=run_facts(workspace, registered),
+            run=training_facts(workspace, registered),
             columns=columns,
             batches=[batch for batch in BatchStore(workspace, saved.name).all() if batch.version == saved.version],
             holds_rows=holds_rows,

@@ -56,7 +56,7 @@ def _predecessors(workspace: Workspace, name: str, champion: int, registered: li
     if changes:
         # An alias that was moved in MLflow's own UI leaves no record, so the last recorded champion came before it.
         return list(filter(None, [changes[-1].before if changes[-1].version == champion else changes[-1].version]))
-    # Model format 1 recorded only what each run decided.
+    # Model format 1 recorded only what each run decided, as a sentence: "The champion stays ..." where it lost.
     others = [version for version in registered if version.number != champion]
     promoted = [one.number for one in others if "stays" not in summary(workspace, one).promotion]
     return promoted[-1:]

@@ -17,7 +17,7 @@ from tasks.tracking.sql import Version
 from tasks.tracking.workspace import Workspace
 
 
-def run_facts(workspace: Workspace, version: Version) -> RunFacts:
+def training_facts(workspace: Workspace, version: Version) -> RunFacts:
     """Empty where the run has been deleted."""
     with reaching(workspace) as client:
         try:

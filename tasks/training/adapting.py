@@ -16,7 +16,7 @@ from tasks.training.trials import Trial
 _SHARE = 0.1  # of the budget, for the strong model's variants where no change is known
 
 
-class RecencyTrial:
+class RecencyChoice:
     """The quickest and the strongest of the required models try each recency on the latest folds."""
 
     def __init__(

@@ -103,8 +103,8 @@ class _Stream:
             FREE,
         )
         self._starts = np.flatnonzero(np.diff(periods)) + 1  # a change falls between two periods
-        line = portfolio.rows_for(portfolio.Problem(self._fitter.shape))[0].model
-        self._models = [Candidate(Step(line)), Candidate(Step(portfolio.STAND_IN_MODEL, portfolio.WATCHING_SETTINGS))]
+        linear = portfolio.rows_for(portfolio.Problem(self._fitter.shape))[0].model  # the first row is the quickest
+        self._models = [Candidate(Step(linear)), Candidate(Step(portfolio.STAND_IN_MODEL, portfolio.WATCHING_SETTINGS))]
 
     def time_at(self, place: int) -> float:
         assert self._rows.time is not None

@@ -13,7 +13,7 @@ from tasks.metrics.stacking import stacking_seconds
 from tasks.preprocessing.split_plan import Split
 from tasks.runtime.pool import OUT_OF_TIME
 from tasks.runtime.progress import announce
-from tasks.training.adapting import RecencyTrial
+from tasks.training.adapting import RecencyChoice
 from tasks.training.bagging import Bagging
 from tasks.training.budget import Budget, SizeBudget, TimeBudget
 from tasks.training.candidates import BASELINE, Candidate
@@ -99,8 +99,8 @@ class Search:
         self._fit_fallbacks(trials)
         bagging = Bagging(self.race, self.budget, self.scorer, self.settings)
         self.budget.reserved = bagging.first_reserve()
-        first_step = RecencyTrial(self.race, self.budget, self.scorer, self.screening, self._fit)
-        if recency := first_step.choose(trials, self._recencies, self._changed):
+        choice = RecencyChoice(self.race, self.budget, self.scorer, self.screening, self._fit)
+        if recency := choice.choose(trials, self._recencies, self._changed):
             required = [trial.candidate for trial in trials if trial.sound]
             required, optional, later = (
                 [replace(candidate, recency=recency) for candidate in group] for group in (required, optional, later)
