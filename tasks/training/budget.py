@@ -51,7 +51,7 @@ class Budget(Protocol):
     def urgent(self, required: list[Trial], folds: int) -> list[Trial]:
         """Those that start all their folds before anything is screened."""
 
-    def order(self, units: Iterable[Unit]) -> list[Unit]:
+    def order(self, units: Iterable[Unit], workers: int) -> list[Unit]:
         """The order in which to fit a whole grid."""
 
     def progress(self, estimated: float) -> float:
@@ -109,9 +109,9 @@ class SizeBudget:
     def urgent(self, required: list[Trial], folds: int) -> list[Trial]:
         return []
 
-    def order(self, units: Iterable[Unit]) -> list[Unit]:
-        """Fold by fold, which shares the most work."""
-        return sorted(units, key=lambda unit: (unit[1], -unit[0].cost))
+    def order(self, units: Iterable[Unit], workers: int) -> list[Unit]:
+        """A fold for each worker at a time, so that few resample and encode the same rows."""
+        return sorted(units, key=lambda unit: (unit[1] // workers, -unit[0].cost))
 
     def progress(self, estimated: float) -> float:
         return estimated
@@ -170,7 +170,7 @@ class TimeBudget:
         strongest = max(plain, key=lambda trial: trial.candidate.complexity, default=None)
         return [strongest] if strongest and strongest.cost * folds > _TIGHT * self.left() else []
 
-    def order(self, units: Iterable[Unit]) -> list[Unit]:
+    def order(self, units: Iterable[Unit], workers: int) -> list[Unit]:
         """The cheapest first, since whole candidates must finish."""
         return sorted(units, key=lambda unit: unit[0].cost)
 

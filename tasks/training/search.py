@@ -83,7 +83,7 @@ class Search:
             trials = [self.race.enter(candidate) for candidate in grid]
             self._expected = sum(trial.cost for trial in trials) * len(self.every)
             self._fit_fallbacks(trials)
-            self._fit(self.budget.order(product(trials, self.every)))
+            self._fit(self.budget.order(product(trials, self.every), self.race.runner.pool.size))
         else:
             self._search()
 
