@@ -25,7 +25,7 @@ def saved(tmp_path_factory):
 
 
 def rows(count, seed):
-    days = np.datetime64("2024-01-01") + np.random.default_rng(seed).integers(300, size=count)
+    days = np.datetime64("2024-01-01") + np.random.default_rng(seed).integers(300, size=count).astype("m8[D]")
     return loans(count, seed).assign(opened=days.astype(str), flag=lambda rows: (rows.index % 400 == 0).astype(int))
 
 

@@ -51,5 +51,5 @@ def _goes_round(days: np.ndarray, period: float) -> bool:
 
 def _days_left_in_month(days: np.ndarray) -> np.ndarray:
     dates = _ORIGIN + np.floor(np.nan_to_num(days)).astype("timedelta64[D]")
-    left = (dates.astype("datetime64[M]") + 1 - dates).astype(float) - 1
+    left = (dates.astype("datetime64[M]") + np.timedelta64(1, "M") - dates).astype(float) - 1
     return np.where(np.isnan(days), np.nan, left)
