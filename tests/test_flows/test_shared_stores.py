@@ -19,10 +19,10 @@ MLFLOW = os.environ.get("FOLDWISE_TEST_MLFLOW", Path(sys.executable).with_name("
 
 
 def test_a_model_in_s3_is_trained_scored_monitored_exported_and_pruned(here, monkeypatch):
-    port = free_port()
-    server = ["server", "--backend-store-uri", "sqlite:///server.db", "--host", "127.0.0.1", "--port", port]
-    server += ["--workers", 1, "--no-serve-artifacts", "--default-artifact-root", "s3://models/mlflow"]
     with s3_bucket("other") as (env, s3):
+        port = free_port()  # only now, or the bucket's server could be given the same one
+        server = ["server", "--backend-store-uri", "sqlite:///server.db", "--host", "127.0.0.1", "--port", port]
+        server += ["--workers", 1, "--no-serve-artifacts", "--default-artifact-root", "s3://models/mlflow"]
         for name, value in (env | {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}"}).items():
             monkeypatch.setenv(name, value)
 
