@@ -35,8 +35,11 @@ def _succeeded(flow: Any, run: Any, state: Any) -> None:
 def _failed(flow: Any, run: Any, state: Any) -> None:
     """Also called by the schedule's own process, when that of a run is killed."""
     _announce(state)
-    under_way(Path(run.parameters["pipeline"]), run.parameters.get("workspace"), False)
+    if (schedule := os.environ.get("FOLDWISE_SCHEDULE_PID")) and int(schedule) not in (os.getpid(), os.getppid()):
+        # The schedule was killed, and this process may end before a notice is out. The next start finds the mark.
+        return
     tell_failure(Path(run.parameters["pipeline"]), run.parameters.get("workspace"), _message(state))
+    under_way(Path(run.parameters["pipeline"]), run.parameters.get("workspace"), False)
 
 
 def _return_to(folder: str) -> None:

@@ -54,7 +54,7 @@ def forget_failure(pipeline: Path, workspace: str | None) -> None:
 def under_way(pipeline: Path, workspace: str | None, running: bool) -> bool:
     """Marks a run as begun or ended, and says whether one was marked as begun.
 
-    Prefect's record cannot tell: a run whose schedule is killed may still set its own state, but calls no hook.
+    Prefect's record cannot tell: a run whose schedule is killed may set its own state, and die before its notice.
     """
     if not workspace:
         return False

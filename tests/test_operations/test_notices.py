@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from operations_support import SECRET, holding, month, outcomes, receiver, score
 from support import codes, foldwise, register
@@ -7,7 +11,7 @@ from schemas.errors import InputError
 from schemas.pipeline_file import merge, pipeline_keys
 from schemas.settings import Settings
 from tasks.operations.notices import told
-from tasks.operations.schedule_notices import forget_failure, tell_failure
+from tasks.operations.schedule_notices import forget_failure, tell_failure, under_way
 
 
 def test_only_what_calls_for_action_is_told(home):
@@ -79,3 +83,20 @@ def test_a_schedule_tells_of_a_lasting_failure_once(home):
         forget_failure(pipeline, "mlruns")
         tell_failure(pipeline, "mlruns", "other")
     assert [notice["message"] for notice in notices] == ["gone", "other", "other"]
+
+
+@pytest.mark.parametrize("schedule_lives", [True, False])
+def test_a_crashed_run_either_tells_or_leaves_its_mark_for_the_next_start(tmp_path, schedule_lives):
+    """In a process of its own, since Prefect keeps the settings that it is imported with."""
+    pipeline, workspace = tmp_path / "p.toml", str(tmp_path / "mlruns")
+    crash = (
+        "import sys; from types import SimpleNamespace as Fields; from foldwise.deploy import run_pipeline;"
+        "run = Fields(parameters={'pipeline': sys.argv[1], 'workspace': sys.argv[2]});"
+        "run_pipeline.on_crashed_hooks[0](None, run, Fields(name='Crashed', message='A signal came.'))"
+    )
+    under_way(pipeline, workspace, True)
+    with receiver() as (url, notices):
+        pipeline.write_text(f'notify = "{url}"')
+        env = {"FOLDWISE_SCHEDULE_PID": str(os.getpid() if schedule_lives else 0), "PREFECT_HOME": str(tmp_path)}
+        subprocess.run([sys.executable, "-c", crash, pipeline, workspace], env=os.environ | env, check=True)
+    assert (len(notices), under_way(pipeline, workspace, False)) == ((1, False) if schedule_lives else (0, True))
