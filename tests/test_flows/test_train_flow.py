@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -209,6 +210,8 @@ def test_prefect_has_each_stage_and_the_verdict(home, result):
     stages = "look-up ingest validate split audit preprocess train rank refit cautious evaluate ranges segments"
     assert [name.rpartition("-")[0] for name, _ in tasks] == [*stages.split(), "report", "publish"]
     assert {state for _, state in tasks} == {"COMPLETED"}
+    links = sql(database, "select id, task_inputs from task_run order by start_time")
+    assert all(before in inputs for (before, _), (_, inputs) in pairwise(links))
     [(flow_run, text)] = sql(database, "select flow_run_id, data from artifact")
     assert result["run_id"] in text
     assert tracking(home / "mlruns").get_run(result["run_id"]).data.tags["prefect.flow_run_id"] == flow_run
