@@ -19,7 +19,6 @@ from schemas.results import ExploreResult, RunResult
 from schemas.settings import ExploreSettings, JobSettings, Settings
 from tasks.ingestion.files import local_files
 from tasks.operations.notices import notifying
-from tasks.runtime.preloading import preloading
 from tasks.runtime.progress import announce
 from tasks.tracking.workspace import Workspace
 from tasks.training.candidates import check_names
@@ -86,10 +85,8 @@ def _run_flow(path: str, settings: JobSettings, **arguments: Any) -> Any:
         gc.enable()
         named = flow.with_options(flow_run_name=settings.model_name.replace("{", "(").replace("}", ")"))
         try:
-            # A new server takes a second over its first calls. One that is up leaves no such gap.
-            with preloading(lambda: api.process and import_module("tasks.tracking.client")):
-                api.wait_until_up()
-                return named(settings, **arguments)
+            api.wait_until_up()
+            return named(settings, **arguments)
         except httpx.HTTPStatusError as error:
             raise api.worded(error) from None
         except httpx.TransportError:

@@ -1,4 +1,4 @@
-"""Imports that go on while this process waits for its server or its workers."""
+"""Imports that go on while this process waits for its workers."""
 
 import os
 import sys

@@ -1,6 +1,8 @@
 """Every use of MLflow beyond its documented interface. Check each before widening its bounds in pyproject.toml."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -63,11 +65,22 @@ def ui_app(tracking_uri: str, registry_uri: str, artifacts: str) -> Any:
 
 
 def warm_up() -> None:
-    """Do ahead of time the slow first steps of saving a model."""
+    """The slow imports of saving a model."""
     for module in ("mlflow.store.tracking.sqlalchemy_store", "mlflow.pyfunc"):
         import_module(module)
-    # Its first call lists every installed package, for saving a model to reuse.
-    import_module("mlflow.utils.requirements_utils").warn_dependency_requirement_mismatches(["mlflow"])
+
+
+@contextmanager
+def unchecked_requirements() -> Iterator[None]:
+    """For pins that were just read from this environment. To check them, MLflow lists every installed file."""
+    from mlflow.utils import environment
+
+    check = environment.warn_dependency_requirement_mismatches
+    environment.warn_dependency_requirement_mismatches = lambda requirements: None
+    try:
+        yield
+    finally:
+        environment.warn_dependency_requirement_mismatches = check
 
 
 def delete_artifacts(place: str, tracking_uri: str) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from schemas.model_info import ModelInfo
 from tasks.model.table_model import TableModel
+from tasks.tracking.mlflow_internals import unchecked_requirements
 from tasks.tracking.model_files import write_code, write_data
 from tasks.tracking.runs import ParentRun
 from tasks.tracking.signature import signature
@@ -27,7 +28,7 @@ def save_model(
 ) -> None:
     # A row of typical values, so that the example gives no real row away.
     example = pd.DataFrame({profile.column.name: [profile.typical] for profile in model.profiles})
-    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as drafts:
+    with warnings.catch_warnings(action="ignore"), unchecked_requirements(), tempfile.TemporaryDirectory() as drafts:
         code, data = write_code(Path(drafts)), Path(drafts, "foldwise")
         loader = f"{code.name}.tasks.model.loader"
         requirements = write_data(data, model, info.model_copy(update={"loader": loader}), keys)
