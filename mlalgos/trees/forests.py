@@ -1,12 +1,14 @@
 """scikit-learn's tree ensembles, with the small changes that a pipeline needs."""
 
 import pickle
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from sklearn import ensemble
+from sklearn import config_context, ensemble
+from sklearn.base import is_classifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from mlalgos.base import Rows, StopsEarly, Validates, overriding
@@ -19,6 +21,32 @@ def _mean_leaf(forest: Any, X: Any) -> np.ndarray:
     return total.reshape(X.shape[0], -1) / len(forest.estimators_)
 
 
+def _has_small_samples(forest: Any, X: Any) -> bool:
+    """Whether each tree draws under half of the rows, and needs to know nothing of the others."""
+    counts = (forest.max_samples, forest.min_samples_leaf, forest.min_samples_split, forest.random_state)
+    plain = not (forest.class_weight or forest.oob_score or forest.warm_start or forest.n_jobs)
+    if not (plain and forest.bootstrap and type(X) is np.ndarray and all(type(count) is int for count in counts)):
+        return False
+    return type(forest.n_estimators) is int and forest.n_estimators > 1 and 2 * forest.max_samples < len(X)
+
+
+def _further_trees(forest: Any, X: np.ndarray, y: np.ndarray) -> Iterator[Any]:
+    """Those that scikit-learn would grow after the first. It hands each tree the whole table, and checks it again."""
+    first, each_class = forest.estimators_[0], np.empty(0, int)
+    if is_classifier(forest):
+        _, each_class, y = np.unique(y, return_index=True, return_inverse=True)
+    seeds = np.random.RandomState(forest.random_state).randint(np.iinfo(np.int32).max, size=forest.n_estimators)
+    params = first.get_params()
+    for seed in seeds[1:].tolist():
+        drawn = np.random.RandomState(seed).randint(len(X), size=forest.max_samples)
+        rows, counts = np.unique(drawn, return_counts=True)
+        # Rows of no weight make every tree know every class.
+        rows, counts = np.append(rows, each_class), np.append(counts, np.zeros(len(each_class)))
+        with config_context(skip_parameter_validation=True):
+            tree = type(first)(**params | {"random_state": seed}).fit(X[rows], y[rows], counts)
+        yield tree
+
+
 class _Forest(Validates):
     """Pickles its trees compressed, at a fifth of their size, and opens them only to predict."""
 
@@ -29,9 +57,14 @@ class _Forest(Validates):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         vars(self).pop("_packed", None)
+        apart = sample_weight is None and _has_small_samples(self, X)
         # The catalogue's cap on a tree's sample gives way to a user who wants none.
-        with overriding(self, max_samples=self.max_samples if self.bootstrap else None):
-            return super().fit(X, y, sample_weight)  # type: ignore[misc]
+        changes = {"n_estimators": 1} if apart else {} if self.bootstrap else {"max_samples": None}
+        with overriding(self, **changes):
+            super().fit(X, y, sample_weight)  # type: ignore[misc]
+        if apart:
+            self.estimators_.extend(_further_trees(self, X, np.ravel(y)))
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
