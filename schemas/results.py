@@ -58,6 +58,7 @@ class Segment(Record):
     rows: int
     scores: dict[str, float]  # every metric, and alarm_rate, mean_predicted and mean_actual
     intervals: dict[str, Interval]
+    positives: int | None = None  # of its rows, where there are two classes
 
 
 class Gate(Record):

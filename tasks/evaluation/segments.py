@@ -54,9 +54,15 @@ def score_segments(
         intervals = Bootstrap(units[rows[inside]], scorer.seed).intervals(
             [m for m in metrics if m.name in scores], part, scores
         )
-        value = bands.categories[code]
         segments.append(
-            Segment(column=str(cells.name), value=value, rows=len(inside), scores=scores, intervals=intervals)
+            Segment(
+                column=str(cells.name),
+                value=bands.categories[code],
+                rows=len(inside),
+                scores=scores,
+                intervals=intervals,
+                positives=int(part.y.sum()) if scorer.task == "binary" else None,
+            )
         )
     return segments
 
@@ -72,10 +78,9 @@ def _takes_part(segment: Segment, name: str) -> bool:
     """A bootstrap of two or three positive rows shows far too little spread."""
     if name not in segment.scores or segment.rows < _FEWEST_ROWS:
         return False
-    if name == "alarm_rate" or "alarm_rate" not in segment.scores:  # only two classes have one
+    if name == "alarm_rate" or segment.positives is None:
         return True
-    positives = round(segment.rows * segment.scores["mean_actual"])
-    return min(positives, segment.rows - positives) >= _FEWEST_OF_A_CLASS
+    return min(segment.positives, segment.rows - segment.positives) >= _FEWEST_OF_A_CLASS
 
 
 def _gap(segments: list[Segment], name: str) -> str | None:

@@ -71,15 +71,16 @@ def test_an_unknown_segment_is_refused():
         train(loans(), segment="sex")
 
 
+@pytest.mark.parametrize("weight", [1.0, 10.0])
 @pytest.mark.parametrize(("missed", "told"), [(3, None), (5, "within chance"), (40, "clear")])
-def test_a_recall_of_none_is_only_as_sure_as_its_positive_rows_allow(missed, told):
+def test_a_recall_of_none_is_only_as_sure_as_its_positive_rows_allow(missed, told, weight):
     """The first 200 rows raise no alarm. In the other 200, half of the 40 positive rows do."""
     rows = np.arange(400)
     y, alarms = ((rows < missed) | (rows >= 360)).astype(int), (rows >= 380).astype(int)
     shares = np.column_stack([0.9 - 0.8 * alarms, 0.1 + 0.8 * alarms])
     scorer = SimpleNamespace(metric=METRICS["binary"]["recall"], task="binary", seed=0)
     cells = pd.Series(np.where(rows < 200, "a", "b"), dtype="category", name="side")
-    segments = score_segments(cells, rows, Scored(y, shares, shares, alarms), rows, scorer)
+    segments = score_segments(cells, rows, Scored(y, shares, shares, alarms, np.where(y, weight, 1.0)), rows, scorer)
     assert segments[0].intervals["recall"] == pytest.approx((0, min(1, 3 / missed)))
     assert segments[0].intervals["alarm_rate"] == pytest.approx((0, 3 / 200))
     *recall, alarm_rate = gap_sentence(segments, "recall", "test").split(";")
