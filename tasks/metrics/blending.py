@@ -29,7 +29,7 @@ class Blender:
         if first.weights is not None:
             errors = np.einsum("mr...,r->mr...", errors, np.sqrt(first.weights[rows]))
         parts = {section: errors[:, sections == section].reshape(len(members), -1) for section in np.unique(sections)}
-        self._rows = len(np.unique(first.rows))
+        self._rows = first.distinct_rows
         self._products = {section: part @ part.T for section, part in parts.items()}
 
     def leave_out_slow(self, costs: list[float]) -> None:

@@ -94,7 +94,8 @@ def _ranks(p: Predictions, rows: Any, coarse: bool) -> Tally:
         scores = ranking[:, 1] / (ranking[:, 0] + 1e-300) if len(classes) == 1 else ranking[:, label]
         marks = np.unique(scores[y == label])
         marks = marks[:: len(marks) // max(64, _COARSE_SLOTS // 4 // len(classes)) + 1] if coarse else marks
-        places.append(np.searchsorted(marks, scores, "left") + np.searchsorted(marks, scores, "right"))
+        below = np.searchsorted(marks, scores)
+        places.append(2 * below + (np.append(marks, np.nan)[below] == scores))
     width = max(place.max(initial=0) for place in places) + 1
     slots = [(2 * index + (y == label)) * width + places[index] for index, label in enumerate(classes)]
     return Tally(np.array(slots), np.ones(1), (len(classes), 2, width))

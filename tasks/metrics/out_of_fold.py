@@ -82,6 +82,10 @@ class OutOfFold:
     def weights(self) -> np.ndarray | None:
         return weights_of(self.scorer.rows.weights, self.rows)
 
+    @cached_property
+    def distinct_rows(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.rows)))
+
     @property
     def sections(self) -> np.ndarray:
         return self.scorer.sections[self.rows]

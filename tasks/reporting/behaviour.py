@@ -26,7 +26,7 @@ def rows_of(predictions: OutOfFold) -> str:
     """Which rows its scores are of."""
     done, planned = len(predictions.folds), len(predictions.scorer.folds)
     folds = counted(planned, "fold") if done == planned else f"only {done} of {planned} folds"
-    return f"{len(np.unique(predictions.rows)):,} out-of-fold rows, {folds}"
+    return f"{predictions.distinct_rows:,} out-of-fold rows, {folds}"
 
 
 def _curved_classes(y: np.ndarray, labels: tuple[str, ...], name: str) -> dict[str, int]:
