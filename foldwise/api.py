@@ -99,8 +99,7 @@ def promote(
         from tasks.operations.notices import UNDELIVERED
         from tasks.operations.promoting_by_hand import promote_by_hand
 
-        urls = [notify] if isinstance(notify, str) else notify or []
-        done = promote_by_hand(Path(workspace), name, version, reason, urls)
+        done = promote_by_hand(Path(workspace), name, version, reason, notify or [])
     if not done.delivered:
         warnings.warn(UNDELIVERED, stacklevel=2)
     return done.before

@@ -118,7 +118,7 @@ def _is_users(name: str) -> bool:
         return False
     if file and not file.endswith(".py"):
         return False
-    return any(not is_installed(Path(place)) for place in ([file] if file else folders))
+    return any(not is_installed(place) for place in ([file] if file else folders))
 
 
 def is_installed(path: str | Path) -> bool:

@@ -46,6 +46,7 @@ def test_a_promotion_from_python_is_told_and_warns_where_that_fails(home):
     assert [notice["title"] for notice in notices] == [f"Foldwise, loans: version {version} is the champion"]
     with pytest.warns(UserWarning, match="notice"):
         assert promote("loans", before, home / "mlruns", notify=url) == version
+    assert promote("loans", before, home / "mlruns", notify="") == before
 
 
 def test_a_failed_notice_fails_nothing_and_shows_no_secret(home, caplog):
