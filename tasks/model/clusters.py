@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
-from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
+from mlalgos.neighbours.knn import NeighboursClassifier, NeighboursRegressor
+from tasks.model.blocks import by_blocks
 from tasks.model.encoding.dense import DenseEncoder
 from tasks.model.encoding.features import Features, Featurizer
 from tasks.model.encoding.ordinal import OrdinalEncoder
@@ -58,7 +59,7 @@ class OutlierScorer:
 
     def __init__(self, dense: np.ndarray, seed: int) -> None:
         self.forest = IsolationForest(random_state=seed).fit(dense)
-        self.neighbours = NearestNeighbors(n_neighbors=min(10, len(dense))).fit(dense)
+        self.neighbours = NeighboursRegressor(min(10, len(dense))).fit(dense, np.zeros(len(dense)))  # for distances
         parts = self._parts(dense)
         self.centre, self.spread = (
             np.median(parts, axis=0),
@@ -74,26 +75,25 @@ class OutlierScorer:
         return ((self._parts(dense) - self.centre) / self.spread).mean(axis=1)
 
 
-def nearest_cluster(points: np.ndarray, labels: np.ndarray) -> KNeighborsClassifier:
+def nearest_cluster(points: np.ndarray, labels: np.ndarray) -> NeighboursClassifier:
     """Gives any row the cluster of its nearest clustered rows."""
     placed = labels >= 0
-    return KNeighborsClassifier(min(5, int(placed.sum())), weights="distance").fit(points[placed], labels[placed])
+    return NeighboursClassifier(5, weights="distance").fit(points[placed], labels[placed])
 
 
 @dataclass(frozen=True)
 class ClusterAssigner:
     space: Space
-    clusters: KNeighborsClassifier
+    clusters: NeighboursClassifier
     outlier_scorer: OutlierScorer
 
     def outputs(self, features: Features, as_written: bool = False) -> dict[str, np.ndarray]:
-        step = max(1, _BLOCK_CELLS // len(self.space.dense_encoder.names))
-        blocks = [features.take(slice(start, start + step)) for start in range(0, len(features), step)]
+        parts = by_blocks(self._block, features, max(1, _BLOCK_CELLS // len(self.space.dense_encoder.names)))
         return {
-            "cluster": np.concatenate(
-                [np.empty(0, int), *(self.clusters.predict(self.space.points(block)) for block in blocks)]
-            ),
-            "outlier_score": np.concatenate(
-                [[], *(self.outlier_scorer(self.space.dense(block, pull_in=False)) for block in blocks)]
-            ),
+            "cluster": np.concatenate([np.empty(0, int), *(clusters for clusters, _ in parts)]),
+            "outlier_score": np.concatenate([[], *(scores for _, scores in parts)]),
         }
+
+    def _block(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        clusters = self.clusters.predict(self.space.points(features))
+        return clusters, self.outlier_scorer(self.space.dense(features, pull_in=False))

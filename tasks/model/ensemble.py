@@ -1,14 +1,12 @@
 """The winner: its members' pipelines, their calibration and weights, and the decision."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 
 from schemas.columns import Target
+from tasks.model.blocks import by_blocks
 from tasks.model.calibration import Calibrator
 from tasks.model.decision import Decision
 from tasks.model.encoding.features import Features
@@ -16,11 +14,6 @@ from tasks.model.pipeline import Pipeline
 from tasks.model.stacker import Stacker
 
 _BLOCK_CELLS, _MOST_BLOCK_ROWS = 1_000_000, 20_000
-_ROWS_A_THREAD, _MOST_THREADS = 1_000, 8
-
-
-def _blocks(features: Features, step: int) -> Iterator[Features]:
-    return (features.take(slice(start, start + step)) for start in range(0, len(features), step))
 
 
 @dataclass(frozen=True)
@@ -46,12 +39,7 @@ class Ensemble:
         """Calibrated probabilities, or the predicted numbers."""
         widest = max(pipeline.width for member in self.members for pipeline in member.pipelines)
         step = int(np.clip(_BLOCK_CELLS // max(1, features.values.shape[1], widest), 200, _MOST_BLOCK_ROWS))
-        if (count := min(cpu_count(), _MOST_THREADS, len(features) // _ROWS_A_THREAD)) < 2:
-            return np.concatenate([self._block(block) for block in _blocks(features, step)])
-        # The libraries let go of the GIL. Equal blocks, and a multiple of the threads, so that none waits at the end.
-        step = -(-len(features) // (count * -(-len(features) // (count * step))))
-        with ThreadPoolExecutor(count) as threads:
-            return np.concatenate(list(threads.map(self._block, _blocks(features, step))))
+        return np.concatenate(by_blocks(self._block, features, step))
 
     def _block(self, features: Features) -> np.ndarray:
         # Pipelines of the same training rows go together, so that their encodings are made once and then let go.
