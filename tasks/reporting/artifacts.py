@@ -21,11 +21,10 @@ from tasks.model.parsing.names import find_name
 from tasks.preprocessing.split_plan import Split
 from tasks.reporting.behaviour import class_table, rows_of, slider_counts
 from tasks.reporting.leaderboard_view import interval_axis, winner_on_same_folds
-from tasks.reporting.page import figure_files, render
+from tasks.reporting.page import csv_file, figure_files, render
 from tasks.reporting.prediction_tables import prediction_table
 from tasks.reporting.report import Report
 from tasks.reporting.standing import PARTIAL
-from tasks.runtime.output import inert
 from tasks.validation.dataset import Audit, Dataset
 from tasks.validation.summary import summarise_columns
 
@@ -53,13 +52,11 @@ def _without_none(content: Any) -> Any:
 
 
 def audit_files(audit: Audit, findings: list[Any]) -> dict[str, bytes]:
-    files = {
-        "contract.toml": contract_text(audit.contract),
-        "findings.json": json.dumps([asdict(f) for f in findings], indent=1),
+    return {
+        "contract.toml": contract_text(audit.contract).encode(),
+        "findings.json": json.dumps([asdict(finding) for finding in findings], indent=1).encode(),
+        **({"set_aside.csv": csv_file(audit.set_aside)} if len(audit.set_aside) else {}),
     }
-    if len(audit.set_aside):
-        files["set_aside.csv"] = inert(audit.set_aside)[0].to_csv(index=False)
-    return {name: text.encode() for name, text in files.items()}
 
 
 def _page(result: RunResult, evaluation: Evaluation, report: Report, settings: Settings) -> str:
@@ -114,10 +111,6 @@ def _segment_table(segments: list[Segment]) -> pd.DataFrame:
     ).set_axis(["column", "value", "rows", "metric", "score", "low", "high"], axis=1)
 
 
-def _csv(table: pd.DataFrame) -> bytes:
-    return inert(table)[0].to_csv(index=False).encode()
-
-
 def run_files(result: RunResult, evaluation: Evaluation, report: Report, settings: Settings) -> dict[str, bytes]:
     data, split = evaluation.training.data, evaluation.training.split
     seen, test, source_rows = report.seen, evaluation.test, data.frame.index.to_numpy() + 1
@@ -135,8 +128,8 @@ def run_files(result: RunResult, evaluation: Evaluation, report: Report, setting
     return {
         "report.html": _page(result, evaluation, report, settings).encode(),
         "pipeline.toml": pipeline_text(settings).encode(),
-        "leaderboard.csv": _csv(_leaderboard_table(result.leaderboard)),
-        **({"segments.csv": _csv(_segment_table(result.segments))} if result.segments else {}),
+        "leaderboard.csv": csv_file(_leaderboard_table(result.leaderboard)),
+        **({"segments.csv": csv_file(_segment_table(result.segments))} if result.segments else {}),
         "importance.parquet": report.importance.to_parquet(index=False),
         "split.parquet": parts.to_parquet(index=False),
         "out_of_fold.parquet": prediction_table(data, split.train[report.rows], seen, carried).to_parquet(index=False),

@@ -12,9 +12,8 @@ from tasks.reporting.artifacts import audit_files
 from tasks.reporting.chart import Drawn
 from tasks.reporting.maps import MAPS, dendrogram_chart, map_chart
 from tasks.reporting.model_charts import variance_chart
-from tasks.reporting.page import figure_files, render
+from tasks.reporting.page import csv_file, figure_files, render
 from tasks.reporting.renderer import Renderer
-from tasks.runtime.output import inert
 from tasks.runtime.pool import Job, Pool
 from tasks.runtime.progress import announce
 from tasks.validation.summary import summarise_columns
@@ -56,5 +55,5 @@ def exploration_files(result: ExploreResult, found: Exploration, maps: Maps, sou
         real=found.clusterings.real,
     )
     rules = pd.DataFrame([rule.model_dump() | {"given": " and ".join(rule.given)} for rule in found.rules])
-    files = {"report.html": page.encode(), "rules.csv": inert(rules)[0].to_csv(index=False).encode()}
+    files = {"report.html": page.encode(), "rules.csv": csv_file(rules)}
     return files | audit_files(audit, audit.findings) | figure_files(maps.drawn)

@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 import numpy as np
+import pandas as pd
 
 from schemas.columns import SERIOUS
 from schemas.figures import number, span
@@ -37,6 +38,10 @@ def render(template: str, **content: Any) -> str:
     return _templates().get_template(template).render(content)
 
 
+def csv_file(table: pd.DataFrame) -> bytes:
+    return inert(table)[0].to_csv(index=False).encode()
+
+
 def figure_files(figures: list[Drawn]) -> dict[str, bytes]:
     """The main figures as PNG, each with its data as CSV."""
     files = {}
@@ -47,5 +52,5 @@ def figure_files(figures: list[Drawn]) -> dict[str, bytes]:
             files[f"{name}.png"] = figure.png
             if len(chart.data):
                 data = chart.data.reset_index(allow_duplicates=True) if chart.kind == "matrix" else chart.data
-                files[f"{name}.csv"] = inert(data)[0].to_csv(index=False).encode()
+                files[f"{name}.csv"] = csv_file(data)
     return files

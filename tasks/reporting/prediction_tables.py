@@ -8,7 +8,7 @@ from tasks.validation.dataset import Dataset
 
 
 def prediction_table(data: Dataset, rows: np.ndarray, scored: Scored, carried: list[str]) -> pd.DataFrame:
-    """`row` counts the source's rows from 1. `carried` names the columns of --group and --time."""
+    """`row` counts the source's rows from 1. `carried` names the columns of --group, --time and --weight."""
     labels = data.target.labels
     answers = {"row": data.frame.index.to_numpy()[rows] + 1}
     if labels:

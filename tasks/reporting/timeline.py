@@ -3,9 +3,10 @@
 from typing import Any
 
 from tasks.reporting.chart import Chart
+from tasks.reporting.look import COLOURS
 
 WIDTH, HEIGHT = 11.0, 3.2
-_BLUE, _RED, _GREY = "#0072B2", "#D55E00", "#566173"
+_BLUE, _RED, _GREY = COLOURS[0], COLOURS[1], "#566173"
 _MOST_TICKS, _MOST_NAMED_SERIES = 12, 14
 
 
