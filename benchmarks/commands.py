@@ -135,7 +135,11 @@ def monitoring():
         "prune --keep 1",
         "list",
         "init run.csv --target target",
-        "explore run.csv",
+        "init large.csv --target target --force",
+        "check run.csv --target target",
+        "check large.csv --target target",
+        "explore run.csv --name few",
+        "explore large.csv",
     ]
     for command in commands:
         print(f"{command}: {timed([*FOLDWISE, *command.split()])[0]:.1f} s")
