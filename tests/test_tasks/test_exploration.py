@@ -83,3 +83,14 @@ def test_a_planted_rule_is_found_with_its_figures():
     assert [rule.support, rule.confidence, rule.lift] == pytest.approx(
         [(given & then).mean(), then[given].mean(), then[given].mean() / then.mean()]
     )
+
+
+def test_a_long_wide_table_gives_each_row_the_answer_that_it_gets_alone():
+    points, truth = make_blobs(2_400, 20, centers=3, random_state=0)
+    points[2_345] += 1e3
+    found = explore(points + 1e6, clusterers="kmeans")
+    rows = found.model.featurizer.transform(found.audit.frame.iloc[2_340:2_350])
+    alone = pd.DataFrame(found.model.predictor.outputs(rows))
+    np.testing.assert_allclose(alone, found.assignments[list(alone)].iloc[2_340:2_350].astype(float), rtol=1e-6)
+    assert adjusted_rand_score(truth, found.assignments["cluster"]) > 0.99
+    assert found.assignments["outlier_score"].idxmax() == 2_345
