@@ -15,6 +15,7 @@ from tasks.training.trials import Trial
 Unit = tuple[Trial, int]  # one fit: a trial on a fold
 
 _TIGHT = 0.2  # time is short when one candidate needs this share of it
+_MOST_SECONDS = 320  # keeps a million rows under five minutes on two slow cores
 
 
 class Budget(Protocol):
@@ -68,7 +69,8 @@ class SizeBudget:
     hard = False
 
     def __init__(self, shape: Shape) -> None:
-        self.total = min(450, 30 + shape.rows / 20, 15 + 50 * (shape.cells * shape.outputs**0.5 / 1e6) ** 0.75)
+        by_cells = 15 + 50 * (shape.cells * shape.outputs**0.5 / 1e6) ** 0.75
+        self.total = min(_MOST_SECONDS, 30 + shape.rows / 20, by_cells)
         self.negligible, self.reserved, self._spent = 0.005 * self.total, 0.0, 0.0
 
     def deadline(self) -> float:
